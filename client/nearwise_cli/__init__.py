@@ -1,0 +1,1 @@
+"""The `nearwise` command and the file readers."""

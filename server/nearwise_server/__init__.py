@@ -1,0 +1,1 @@
+"""The Nearwise server."""

@@ -1,0 +1,1 @@
+"""Named collections and graphs: the write path and the snapshots that readers hold."""

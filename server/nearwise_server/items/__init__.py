@@ -1,0 +1,1 @@
+"""Items as flat arrays, and the ways to get there from text and observations."""

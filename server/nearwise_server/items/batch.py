@@ -1,0 +1,101 @@
+"""Items as they arrive, whatever their form on the wire."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from nearwise_server.arrays import Bytes, Codes, Floats, Ints, offsets_of
+from nearwise_server.errors import InvalidInput
+from nearwise_server.keys import NO_KEYS, Keys, concatenate_keys
+
+
+class Form(IntEnum):
+    """How an item's entries are read."""
+
+    SET = 0  # A repeated feature counts once.
+    TOKENS = 1  # Repeated features add up.
+    WEIGHTS = 2  # A repeated feature is an error.
+    VECTOR = 3  # A dense vector: the features are 0, 1, 2 and so on.
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Items with their entries back to back, in the caller's order and with the caller's keys."""
+
+    offsets: Ints
+    features: Keys  # One an entry, unless `codes` points into it. Empty for a matrix.
+    codes: Codes | None
+    weights: Floats
+    forms: Bytes  # One `Form` an item.
+    width: int | None = None  # The length of every item, if they are all vectors.
+    first_position: int = 0  # Where the batch starts in the caller's input, for messages.
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    @staticmethod
+    def of_matrix(matrix: Floats, first_position: int = 0) -> Batch:
+        count, width = matrix.shape
+        offsets = np.arange(count + 1, dtype=np.int64) * width
+        forms = np.full(count, Form.VECTOR, np.uint8)
+        return Batch(offsets, NO_KEYS, None, matrix.ravel(), forms, width, first_position)
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether the items are dense vectors of one length, held without features."""
+        return len(self) > 0 and self.width is not None and self.forms[0] == Form.VECTOR
+
+    def coded_features(self) -> tuple[Keys, Codes | None]:
+        """Returns `features` and `codes`, spelled out for a matrix."""
+        if not self.is_matrix:
+            return self.features, self.codes
+        positions = np.arange(self.width or 0, dtype=np.int64)
+        return positions, np.tile(positions.astype(np.int32), len(self))
+
+    def feature_at(self, entry: int) -> object:
+        if self.is_matrix:
+            return entry % (self.width or 1)
+        return self.features[entry if self.codes is None else self.codes[entry]]
+
+
+def concatenate_batches(batches: list[Batch]) -> Batch:
+    """Joins batches, refusing vectors of unequal length and features of two types."""
+    first = batches[0]
+    batches = [batch for batch in batches if len(batch)] or [first]
+    if len(batches) == 1:
+        return batches[0]
+    starts = offsets_of(np.array([len(batch) for batch in batches])) + first.first_position
+    vectors = [pair for pair in zip(batches, starts, strict=False) if pair[0].is_matrix]
+    for batch, start in vectors:
+        if batch.width != vectors[0][0].width:
+            raise InvalidInput(
+                f"item {start} is a vector of length {batch.width}, "
+                f"but item {vectors[0][1]} has length {vectors[0][0].width}"
+            )
+    weights = np.concatenate([batch.weights for batch in batches])
+    if len(vectors) == len(batches):
+        shape = (starts[-1] - starts[0], batches[0].width or 0)
+        return Batch.of_matrix(weights.reshape(shape), first.first_position)
+    coded = [batch.coded_features() for batch in batches]
+    codes = None
+    if any(part is not None for _, part in coded):
+        shifts = offsets_of(np.array([len(keys) for keys, _ in coded])).tolist()
+        codes = np.concatenate(
+            [
+                (np.arange(len(keys), dtype=np.int32) if part is None else part) + shift
+                for (keys, part), shift in zip(coded, shifts, strict=False)
+            ]
+        )
+    widths = {batch.width for batch in batches}
+    return Batch(
+        offsets_of(np.concatenate([np.diff(batch.offsets) for batch in batches])),
+        concatenate_keys([keys for keys, _ in coded], "feature"),
+        codes,
+        weights,
+        np.concatenate([batch.forms for batch in batches]),
+        widths.pop() if len(widths) == 1 and not vectors else None,
+        first.first_position,
+    )

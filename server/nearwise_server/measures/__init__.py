@@ -1,0 +1,1 @@
+"""What each measure is. Knows nothing of indexes, storage or RPC."""

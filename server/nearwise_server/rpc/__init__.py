@@ -1,0 +1,1 @@
+"""The gRPC front: thin handlers and wire codecs. Nothing else knows protobuf."""

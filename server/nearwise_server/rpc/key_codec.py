@@ -1,0 +1,56 @@
+"""Ids, features and nodes on the wire."""
+
+import numpy as np
+
+from nearwise.v1 import keys_pb2
+from nearwise.wire import get_array, put_array
+from nearwise_server.arrays import Ints
+from nearwise_server.errors import InvalidInput, LimitExceeded, quote
+from nearwise_server.keys import NO_KEYS, KeyIndex, Keys, are_strings, string_keys
+from nearwise_server.limits import KEY_CHARACTERS
+
+
+def decode_keys(message: keys_pb2.Keys, field: str) -> Keys:
+    """Returns a message's keys. `field` names it in refusals."""
+    if not message.strings:
+        return get_array(message.integers, np.int64) if message.integers else NO_KEYS
+    if message.integers:
+        raise InvalidInput(f"{field} holds both strings and integers; use one type")
+    return _checked_strings(message.strings[:], field)
+
+
+def decode_key(message: keys_pb2.Key, field: str) -> Keys:
+    """Returns one key as a list of one."""
+    match message.WhichOneof("value"):
+        case "text":
+            return _checked_strings([message.text], field)
+        case "integer":
+            return np.array([message.integer], np.int64)
+    raise InvalidInput(f"{field} is missing")
+
+
+def _checked_strings(strings: list[str], field: str) -> Keys:
+    if max(map(len, strings)) > KEY_CHARACTERS:
+        longest = quote(max(strings, key=len))
+        raise LimitExceeded(f"{field}: {longest} is longer than {KEY_CHARACTERS:,} characters")
+    return string_keys(strings)
+
+
+def encode_keys(message: keys_pb2.Keys, keys: Keys) -> None:
+    if are_strings(keys):
+        message.strings.extend(keys.tolist())
+    else:
+        put_array(message, "integers", keys)
+
+
+def encoded_sizes(keys: Keys) -> Ints:
+    """Returns an upper bound on each key's bytes on the wire."""
+    if not are_strings(keys):
+        return np.full(len(keys), 8, np.int64)
+    return np.fromiter(map(len, keys.tolist()), np.int64, len(keys)) * 4 + 3
+
+
+def key_type(index: KeyIndex) -> keys_pb2.KeyType:
+    if not len(index):
+        return keys_pb2.KEY_TYPE_UNSPECIFIED
+    return keys_pb2.KEY_TYPE_STRING if are_strings(index.keys) else keys_pb2.KEY_TYPE_INTEGER

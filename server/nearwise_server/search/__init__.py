@@ -1,0 +1,1 @@
+"""Segments, candidate filters, top-k and joins."""
