@@ -1,0 +1,1 @@
+"""Nearwise beside its peers. Run with `make bench`."""
