@@ -1,0 +1,122 @@
+"""Items' metadata as polars frames, one row an item. A frame may have rows and no columns."""
+
+import io
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from nearwise_server.arrays import Ints
+from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.items import columns
+from nearwise_server.items.columns import (
+    EMPTY_LIST,
+    INTEGER,
+    NOTHING,
+    NUMBER,
+    TEXT,
+    WIDE_INTEGER,
+    is_list,
+    noun,
+)
+from nearwise_server.limits import check_limit
+
+FIELDS = 256
+ITEM_METADATA_BYTES = 512 << 10
+
+# Bounds on what the wire adds to a field and to a list's member, in either form of a table.
+_FIELD_OVERHEAD, _MEMBER_OVERHEAD, _NUMBER_BYTES = 32, 4, 8
+
+Schema = dict[str, pl.DataType]
+
+
+def blank(height: int) -> pl.DataFrame:
+    return pl.DataFrame(height=height)
+
+
+def take(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    return frame[rows] if frame.width else blank(len(rows))
+
+
+def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Joins frames end to end. Their values must fit one schema; what a frame lacks is null."""
+    if len(frames) == 1:
+        return frames[0]
+    if not any(frame.width for frame in frames):
+        return blank(sum(frame.height for frame in frames))
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames, rechunk=True)
+    name = next(frame.columns[0] for frame in frames if frame.width)
+    # polars drops the rows of a frame without columns.
+    loose = [
+        [*map(columns.loosened, frame)] or [pl.Series(name, dtype=NOTHING).clear(frame.height)]
+        for frame in frames
+    ]
+    return pl.concat(map(pl.DataFrame, loose), how="diagonal_relaxed", rechunk=True)
+
+
+def to_bytes(frame: pl.DataFrame) -> bytes:
+    return frame.write_ipc_stream(None).getvalue()
+
+
+def from_bytes(data: bytes) -> pl.DataFrame:
+    return pl.read_ipc_stream(io.BytesIO(data))
+
+
+def row_sizes(frame: pl.DataFrame) -> Ints:
+    """Returns an upper bound on each row's bytes on the wire."""
+    sizes = np.full(frame.height, _MEMBER_OVERHEAD if frame.width else 0, np.int64)
+    for column in frame:
+        sizes += _FIELD_OVERHEAD + len(column.name.encode()) + _value_sizes(column)
+    return sizes
+
+
+def _value_sizes(column: pl.Series) -> Ints:
+    if is_list(column.dtype):
+        members, offsets = columns.flattened(column)
+        return columns.sums_by_row(_value_sizes(members), offsets)
+    if column.dtype == TEXT:
+        return columns.raw_values(column.str.len_bytes()).astype(np.int64) + _MEMBER_OVERHEAD
+    return np.full(len(column), _NUMBER_BYTES, np.int64)
+
+
+def merged_schema(held: Schema, frame: pl.DataFrame, describe_row: Callable[[int], str]) -> Schema:
+    """Returns the field types once a frame is added, or refuses the frame.
+
+    `describe_row` names a row's item in refusals. The types are for checking later frames and
+    filters, not for casting: see WIDE_INTEGER.
+    """
+    if not frame.width or not frame.height:
+        return held
+    schema = dict(held)
+    for column in map(columns.loosened, frame):
+        if column.dtype != NOTHING:
+            schema[column.name] = _merged_type(held.get(column.name), column, describe_row)
+    check_limit("the number of metadata fields", len(schema), FIELDS)
+    sizes = row_sizes(frame)
+    largest = int(sizes.argmax())
+    what = f"the size in bytes of the metadata of {describe_row(largest)}"
+    check_limit(what, int(sizes[largest]), ITEM_METADATA_BYTES)
+    return schema
+
+
+def _merged_type(
+    held: pl.DataType | None, column: pl.Series, describe_row: Callable[[int], str]
+) -> pl.DataType:
+    given, culprits = column.dtype, columns.present(column)
+    if given == INTEGER and (wide := columns.inexact_as_floats(columns.raw_values(column))).any():
+        given, culprits = WIDE_INTEGER, wide
+    if held is None or held == given:
+        return given
+    both = {held, given}
+    if INTEGER in both and both & {NUMBER, WIDE_INTEGER}:
+        return (both - {INTEGER}).pop()
+    if EMPTY_LIST in both and is_list(held) and is_list(given):
+        return (both - {EMPTY_LIST}).pop()
+    if is_list(held) and is_list(given):
+        culprits = columns.raw_values(column.list.len()) > 0
+    loss = ", and one type would round the integer" if both == {NUMBER, WIDE_INTEGER} else ""
+    raise InvalidInput(
+        f"metadata field {quote(column.name)} of {describe_row(int(culprits.argmax()))} is "
+        f"{noun(given)}, but in another item it is {noun(held)}{loss}"
+    )
