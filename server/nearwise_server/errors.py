@@ -32,10 +32,34 @@ class Unavailable(Refusal):
     status, reason = "UNAVAILABLE", "UNAVAILABLE"
 
 
+class Overloaded(Unavailable):
+    """Too much is running. Unlike a call that is too large, this one may succeed later."""
+
+    reason = "OVERLOADED"
+
+
+class Unauthenticated(Refusal):
+    status, reason = "UNAUTHENTICATED", "UNAUTHENTICATED"
+
+
+class PermissionDenied(Refusal):
+    status, reason = "PERMISSION_DENIED", "PERMISSION_DENIED"
+
+
+class Damaged(Refusal):
+    """Stored bytes are not the ones that were written."""
+
+    status, reason = "DATA_LOSS", "DAMAGED"
+
+
 class Cancelled(Refusal):
     """The caller has gone, or its deadline has passed."""
 
     status, reason = "CANCELLED", "CANCELLED"
+
+
+class CannotStart(Exception):
+    """Why the server will not run, in words for its operator."""
 
 
 def quote(value: object) -> str:

@@ -6,6 +6,8 @@ REQUEST_BYTES = 64 << 20
 # Streamed replies are cut near this size, well under the 4 MiB that clients accept by default.
 REPLY_PART_BYTES = 2 << 20
 KEY_CHARACTERS = 4096
+NAME_CHARACTERS = 255
+NAMES_PER_PAGE = 1000
 PAIRS_PER_CALL = 250_000
 HITS_PER_QUERY = 10_000_000
 MATRIX_CELLS = 1_000_000_000

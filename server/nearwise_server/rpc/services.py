@@ -1,0 +1,29 @@
+"""Finds the services: `X_service.proto` is served by the module `rpc/X_service.py`."""
+
+import pkgutil
+from importlib import import_module
+from types import ModuleType
+
+from google.protobuf.descriptor import ServiceDescriptor
+
+from nearwise_server import rpc
+
+
+def service_names() -> list[str]:
+    names = (module.name for module in pkgutil.iter_modules(rpc.__path__))
+    return [name for name in names if name.endswith("_service")]
+
+
+def descriptor_of(name: str) -> ServiceDescriptor:
+    [service] = import_module(f"nearwise.v1.{name}_pb2").DESCRIPTOR.services_by_name.values()
+    return service  # type: ignore[no-any-return]
+
+
+def module_of(name: str) -> ModuleType:
+    return import_module(f"{rpc.__name__}.{name}")
+
+
+def warm_up(name: str) -> None:
+    """Compiles a service's kernels, or loads them from the cache."""
+    if compile_kernels := getattr(module_of(name), "warm_up", None):
+        compile_kernels()

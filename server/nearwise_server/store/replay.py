@@ -1,0 +1,73 @@
+"""Reads the whole log back, checking every part of it."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from nearwise_server.errors import Damaged, quote
+from nearwise_server.store.chunks import Field, checksum, decode_chunk
+from nearwise_server.store.records import Thing
+from nearwise_server.store.schema import chunks, log, things
+
+_Row = Row[*tuple[Any, ...]]
+
+# One pass for all things, as a query each would dominate the start of many small ones.
+_EVERYTHING = (
+    select(log, chunks.c.position, chunks.c.checksum, chunks.c.data)
+    .outerjoin_from(log, chunks, log.c.batch == chunks.c.batch)
+    .order_by(log.c.uid, log.c.revision, chunks.c.position)
+    .execution_options(stream_results=True, max_row_buffer=4)
+)
+
+
+class History:
+    """One thing's log. Read its chunks before asking for the next thing."""
+
+    def __init__(self, row: _Row, rows: Iterator[_Row]) -> None:
+        self.thing = Thing(*row[:4])
+        self._checksum, self.revision, _, self.batches = row[4:]
+        self.size = 0  # The bytes read so far.
+        self._rows = rows
+
+    def chunks(self) -> Iterator[dict[str, Field]]:
+        """Raises `Damaged`, now or while iterating, in place of anything wrong or missing."""
+        if self._checksum != checksum(*self.thing):
+            raise self._damaged("its settings fail their checksum")
+        return self._chunks()
+
+    def _chunks(self) -> Iterator[dict[str, Field]]:
+        batches = 0
+        for entry, rows in groupby(self._rows, itemgetter(0, 1, 2, 3, 4)):
+            batches += 1
+            yield from self._batch(entry, rows)
+        if batches != self.batches:
+            raise self._damaged(f"its log has {batches:,} of {self.batches:,} batches")
+
+    def _batch(self, entry: Any, rows: Iterator[_Row]) -> Iterator[dict[str, Field]]:
+        _, revision, batch, count, entry_checksum = entry
+        found = 0
+        for *_, expected, data in rows:
+            if not isinstance(data, bytes):
+                break
+            if expected != checksum(batch, found, data=data):
+                raise self._damaged(f"the batch of revision {revision} fails its checksum")
+            found += 1
+            self.size += len(data)
+            yield decode_chunk(data)
+        if found != count or entry_checksum != checksum(*entry[:4]):
+            raise self._damaged(f"the batch of revision {revision} is incomplete")
+
+    def _damaged(self, fault: str) -> Damaged:
+        return Damaged(f"{self.thing.kind} {quote(self.thing.name)} is damaged: {fault}")
+
+
+def histories(connection: Connection) -> Iterator[History]:
+    unread = {row.uid: row for row in connection.execute(select(things))}
+    for uid, rows in groupby(connection.execute(_EVERYTHING), itemgetter(0)):
+        if uid in unread:
+            yield History(unread.pop(uid), rows)
+    for row in unread.values():
+        yield History(row, iter(()))
