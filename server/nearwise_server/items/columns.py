@@ -37,6 +37,10 @@ def is_list(dtype: pl.DataType) -> bool:
     return isinstance(dtype, pl.List)
 
 
+def nothing(name: str, height: int) -> pl.Series:
+    return pl.Series(name, dtype=NOTHING).clear(height)
+
+
 def present(column: pl.Series) -> Bools:
     """Says which rows have a value."""
     if not column.null_count():
@@ -69,7 +73,7 @@ def sums_by_row(values: Array, offsets: Ints) -> Ints:
 def loosened(column: pl.Series) -> pl.Series:
     """Drops a type that none of the column's values bears out."""
     if column.null_count() == len(column):
-        return pl.Series(column.name, dtype=NOTHING).clear(len(column))
+        return nothing(column.name, len(column))
     if is_list(column.dtype) and not column.list.len().max():
         return with_missing(pl.Series(column.name, [[]], EMPTY_LIST), 0, ~present(column))
     return column

@@ -49,8 +49,7 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     name = next(frame.columns[0] for frame in frames if frame.width)
     # polars drops the rows of a frame without columns.
     loose = [
-        [*map(columns.loosened, frame)] or [pl.Series(name, dtype=NOTHING).clear(frame.height)]
-        for frame in frames
+        [*map(columns.loosened, frame)] or [columns.nothing(name, frame.height)] for frame in frames
     ]
     return pl.concat(map(pl.DataFrame, loose), how="diagonal_relaxed", rechunk=True)
 

@@ -27,6 +27,7 @@ DISTINCT_TOKENS = 1 << 23
 _END_OF_TEXT = 0xFF  # No UTF-8 has this byte.
 _SPACE, _NEWLINE = b" \n"
 _FIRST_CAPACITY = 1 << 14
+_BLOCK = 8  # Spans are read in blocks of so many bytes, so every buffer has that many to spare.
 
 
 class Spans(NamedTuple):
@@ -87,7 +88,7 @@ def _find_words(
 
 def find_words(texts: list[str], mode: int, longest: int) -> Spans:
     """Splits normalised texts into words, cutting those of over `longest` characters."""
-    buffer = bytearray([_END_OF_TEXT]).join([*map(str.encode, texts), b""])
+    buffer = bytearray([_END_OF_TEXT]).join([*map(str.encode, texts), bytes(_BLOCK)])
     check_limit("the size in bytes of the normalised text", len(buffer), TEXT_BYTES)
     classes = ASCII_CLASSES if all(map(str.isascii, texts)) else all_classes()
     utf8, offsets = np.frombuffer(buffer, np.uint8), np.zeros(len(texts) + 1, np.int64)
@@ -116,7 +117,7 @@ def _join(utf8: Bytes, starts: Codes, ends: Codes, separator: int, joined: Bytes
 def single_spaced(words: Spans) -> Spans:
     """Returns the same words in a buffer with one space round each, and nothing else."""
     bounds = offsets_of(words.ends - words.starts + 1).astype(np.int32)
-    utf8 = np.empty(bounds[-1] + 1, np.uint8)
+    utf8 = np.zeros(bounds[-1] + 1 + _BLOCK, np.uint8)
     _join(words.utf8, words.starts, words.ends, _SPACE, utf8)
     return Spans(utf8, bounds[:-1] + 1, bounds[1:], words.offsets)
 
@@ -156,19 +157,42 @@ def word_ngrams(words: Spans, min_n: int, max_n: int) -> Spans:
 def character_ngrams(words: Spans, min_n: int, max_n: int) -> Spans:
     """Returns the n-grams of each text's words, with a space before, between and after them."""
     utf8, starts, _, offsets = single_spaced(words)
-    bounds = np.append(np.flatnonzero(utf8 & 0xC0 != 0x80), len(utf8)).astype(np.int32)
+    size = len(utf8) - _BLOCK
+    bounds = np.flatnonzero(utf8[: size + 1] & 0xC0 != 0x80).astype(np.int32)
     # Neighbouring texts share the space between them.
-    spaces = bounds.searchsorted(np.append(starts, np.int32(len(utf8)))[offsets] - 1)
+    spaces = bounds.searchsorted(np.append(starts, np.int32(size))[offsets] - 1)
     stops = spaces[1:] + (spaces[1:] > spaces[:-1])
     return _ngrams(Spans(utf8, bounds[:-1], bounds[1:], offsets), spaces[:-1], stops, min_n, max_n)
 
 
 @inline
-def _same_bytes(utf8: Bytes, left: int, right: int, length: int) -> bool:
-    differences = 0
-    for i in range(length):
-        differences |= utf8[np.uint64(left + i)] ^ utf8[np.uint64(right + i)]
-    return differences == 0
+def _block(utf8: Bytes, at: int, end: int) -> np.uint64:
+    """Returns up to eight bytes as one number. The loop compiles to a single load."""
+    block = np.uint64(0)
+    for i in range(_BLOCK):
+        block |= np.uint64(utf8[np.uint64(at) + np.uint64(i)]) << np.uint64(8 * i)
+    return block << np.uint64(8 * max(at + _BLOCK - end, 0))
+
+
+@inline
+def _hash(utf8: Bytes, start: int, end: int, salt: int) -> int:
+    mixed = np.uint64(salt)
+    while start < end:
+        mixed = (mixed ^ _block(utf8, start, end)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
+        mixed ^= mixed >> np.uint64(32)
+        start += _BLOCK
+    return int(np.int32(mixed))
+
+
+@inline
+def _same(utf8: Bytes, start: int, end: int, other: int, other_end: int) -> bool:
+    if end - start != other_end - other:
+        return False
+    while start < end and _block(utf8, start, end) == _block(utf8, other, other_end):
+        start += _BLOCK
+        other += _BLOCK
+    return start >= end
 
 
 @kernel
@@ -182,24 +206,19 @@ def _intern(
     count = size = 0
     mask = len(table) - 2
     for i in range(len(starts)):
-        start, length = starts[i], ends[i] - starts[i]
-        mixed = np.uint64(table[0])
-        for at in range(start, start + length):
-            mixed = (mixed ^ utf8[np.uint64(at)]) * np.uint64(0x9E3779B97F4A7C15)
-            mixed ^= mixed >> np.uint64(32)
-        slot = (int(np.int32(mixed)) & mask) + 1
+        start, end = starts[i], ends[i]
+        slot = (_hash(utf8, start, end, table[0]) & mask) + 1
         while table[slot]:
             code = table[slot] - 1
-            other = known[0, code]
-            if known[1, code] - other == length and _same_bytes(utf8, start, other, length):
+            if _same(utf8, start, end, known[0, code], known[1, code]):
                 break
             slot = (slot & mask) + 1
         if not table[slot]:
             if count == known.shape[1]:
                 return -1, 0
-            known[0, count], known[1, count] = start, start + length
+            known[0, count], known[1, count] = start, end
             count += 1
-            size += length
+            size += end - start
             table[slot] = count
         codes[i] = table[slot] - 1
     return count, size

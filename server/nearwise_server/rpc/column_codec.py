@@ -44,7 +44,7 @@ def shows_length(message: pb.Column) -> bool:
 def decode_column(message: pb.Column, field: str) -> pl.Series:
     """Returns a column with NaN as null. `field` names it in refusals."""
     if not shows_length(message):
-        return pl.Series(message.name, dtype=columns.NOTHING).clear(len(message.missing))
+        return columns.nothing(message.name, len(message.missing))
     dtype, source = _layout(message, field)
     if source == "strings":
         values = pl.Series(message.strings[:], dtype=columns.TEXT)
@@ -60,6 +60,12 @@ def decode_column(message: pb.Column, field: str) -> pl.Series:
     if dtype in _TICKS_A_DAY:
         values = _times(values, dtype, field)
     return columns.loosened(values.alias(message.name))
+
+
+def absent_column(message: pb.Column, height: int, field: str) -> pl.Series:
+    """Decodes a column that does not show its length, once its table has."""
+    _missing(message, height, field)
+    return columns.nothing(message.name, height)
 
 
 def _filled(message: pb.Column) -> list[str]:

@@ -14,7 +14,13 @@ from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items import columns
 from nearwise_server.items.metadata import blank, row_sizes
 from nearwise_server.limits import check_limit
-from nearwise_server.rpc.column_codec import decode_column, encode_column, shows_length, value_type
+from nearwise_server.rpc.column_codec import (
+    absent_column,
+    decode_column,
+    encode_column,
+    shows_length,
+    value_type,
+)
 
 __all__ = [
     "decode_column",
@@ -57,16 +63,16 @@ def decode_table(message: pb.Table, field: str) -> pl.DataFrame:
     if message.row_count < 0 or message.row_count not in (0, height):
         raise InvalidInput(f"{field} cannot have a row_count of {message.row_count}")
     _check_names([column.name for column in messages], field)
-    decoded = [decode_column(one, f"{field} field {quote(one.name)}") for one in messages]
+    decoded = [decode_column(one, _field(field, one.name)) for one in messages]
     height = height or max(map(len, decoded), default=0)
     _check_cells(height, len(decoded), field)
     for position, column in enumerate(decoded):
         if not shows_length(messages[position]):
-            decoded[position] = column.clear(height)
-        elif len(column) != height:
-            raise InvalidInput(
-                f"{field} field {quote(column.name)} has {len(column)} rows, not {height}"
+            decoded[position] = absent_column(
+                messages[position], height, _field(field, column.name)
             )
+        elif len(column) != height:
+            raise InvalidInput(f"{_field(field, column.name)} has {len(column)} rows, not {height}")
     return pl.DataFrame(decoded) if decoded else blank(height)
 
 
@@ -115,8 +121,12 @@ def _as_columns(records: Sequence[pb.Record], field: str) -> Sequence[pb.Column]
     return [_as_column(name, fields[name], len(records), field) for name in sorted(fields)]
 
 
-def _place(field: str, name: str, row: int) -> str:
-    return f"{field} field {quote(name)}, row {row},"
+def _field(table: str, name: str) -> str:
+    return f"{table} field {quote(name)}"
+
+
+def _place(table: str, name: str, row: int) -> str:
+    return f"{_field(table, name)}, row {row},"
 
 
 def _as_column(name: str, cells: _Cells, height: int, field: str) -> pb.Column:
