@@ -1,27 +1,67 @@
 """`nearwise serve`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 
-def _option(name: str, text: str, metavar: str | None = None) -> Any:
+def _option(name: str, text: str, metavar: str | None = None, **checks: Any) -> Any:
     variable = f"NEARWISE_{name.upper().replace('-', '_')}"
-    return typer.Option(f"--{name}", envvar=variable, help=text, metavar=metavar)
+    return typer.Option(f"--{name}", envvar=variable, help=text, metavar=metavar, **checks)
+
+
+def _file(name: str, text: str) -> Any:
+    return _option(name, text, "FILE", exists=True, dir_okay=False)
+
+
+def _folder(text: str) -> Path:
+    if "://" in text:
+        raise typer.BadParameter("the store must be a folder, not a URL")
+    return Path(text)
 
 
 def serve(
     listen: Annotated[str, _option("listen", "Where to listen.", "HOST:PORT")] = "127.0.0.1:50051",
-    store: Annotated[Path, _option("store", "The data folder.", "DIR")] = Path("nearwise-data"),
-    api_key: Annotated[str | None, _option("api-key", "A key that may do anything.", "KEY")] = None,
+    store: Annotated[str, _option("store", "The data folder.", "DIR")] = "nearwise-data",
+    api_key: Annotated[
+        str | None, _option("api-key", "A key that may do anything. Prefer the variable.", "KEY")
+    ] = None,
+    keys_file: Annotated[
+        Path | None, _file("keys-file", "Keys with their scopes, in TOML.")
+    ] = None,
+    allow_anonymous: Annotated[
+        bool, _option("allow-anonymous", "Listen beyond loopback even without a key.")
+    ] = False,
+    tls_cert: Annotated[Path | None, _file("tls-cert", "The server's certificate chain.")] = None,
+    tls_key: Annotated[Path | None, _file("tls-key", "That certificate's key.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, _file("tls-client-ca", "Require client certificates from this authority.")
+    ] = None,
+    max_memory_mib: Annotated[
+        int | None,
+        _option("max-memory-mib", "Refuse to grow past this.", "N", min=1, show_default="80%"),
+    ] = None,
+    max_calls: Annotated[
+        int, _option("max-calls", "Turn away calls beyond this many at once.", "N", min=1)
+    ] = 128,
+    drain_seconds: Annotated[
+        float, _option("drain-seconds", "How long calls may go on after SIGTERM.", "N", min=0)
+    ] = 20,
+    metrics: Annotated[
+        str | None, _option("metrics", "Serve Prometheus metrics here.", "HOST:PORT")
+    ] = None,
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], _option("log-level", "debug logs each call.")
+    ] = "info",
 ) -> None:
     """Run a server.
 
     Example: nearwise serve --store ./nearwise-data
     """
+    options = {**locals(), "store": _folder(store)}
     # Imported late, so that the other commands start quickly.
-    from nearwise_server.rpc import server
+    from nearwise_server import process
     from nearwise_server.settings import ServerSettings
 
-    server.serve(ServerSettings(listen=listen, store=store, api_key=api_key))
+    process.serve(ServerSettings(**options))

@@ -2,9 +2,10 @@
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 
-from nearwise_server.rpc.server import serve
+from nearwise_server.process import serve
 from nearwise_server.settings import ServerSettings
 
 
@@ -14,8 +15,8 @@ def main() -> None:
     parser.add_argument("--store", required=True, type=Path, metavar="DIR")
     parser.add_argument("--private", action="store_true", help="exit when stdin closes")
     options = parser.parse_args()
-    key, drain = os.environ.get("NEARWISE_API_KEY"), 0 if options.private else 20
-    serve(ServerSettings(**vars(options), api_key=key, drain_seconds=drain))
+    settings = ServerSettings(**vars(options), api_key=os.environ.get("NEARWISE_API_KEY"))
+    serve(replace(settings, drain_seconds=0, log_level="warning") if options.private else settings)
 
 
 if __name__ == "__main__":

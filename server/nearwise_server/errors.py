@@ -46,6 +46,12 @@ class PermissionDenied(Refusal):
     status, reason = "PERMISSION_DENIED", "PERMISSION_DENIED"
 
 
+class UnknownRevision(Refusal):
+    """The caller's `min_revision` is from another store, such as one that this has replaced."""
+
+    status, reason = "OUT_OF_RANGE", "UNKNOWN_REVISION"
+
+
 class Damaged(Refusal):
     """Stored bytes are not the ones that were written."""
 

@@ -1,4 +1,4 @@
-"""How one server is to run."""
+"""How one server is to run. `nearwise serve --help` describes each setting."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,15 @@ class ServerSettings:
     listen: str
     store: Path
     api_key: str | None = field(default=None, repr=False)
-    # For one parent process: quiet, compiling on first use, and gone when its stdin closes.
-    private: bool = False
+    keys_file: Path | None = None
+    allow_anonymous: bool = False
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    tls_client_ca: Path | None = None
+    max_memory_mib: int | None = None
     max_calls: int = 128
     drain_seconds: float = 20
+    metrics: str | None = None
+    log_level: str = "info"
+    # For one parent process: it compiles on first use, and exits when its stdin closes.
+    private: bool = False

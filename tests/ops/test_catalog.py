@@ -101,7 +101,7 @@ def test_writes_replacements_and_drops_survive_a_restart(tmp_path):
         assert [values(catalog, name) for name in ("a", "b", "empty")] == [(1, 2, 3, 4), (9,), ()]
         assert catalog.read(LIST, "b").settings == {"new": True}
         assert catalog.read(LIST, "a").revision == 4
-        with pytest.raises(errors.Unavailable, match="min_revision"):
+        with pytest.raises(errors.UnknownRevision, match="min_revision"):
             catalog.read(LIST, "a", min_revision=8)
 
 

@@ -61,9 +61,10 @@ class Ledger:
         with self._turn:
             return self.revision, self.versions.copy()
 
-    def enqueue(self, pending: Pending) -> None:
+    def enqueue(self, *writes: Pending) -> None:
+        """Writes that are queued together are committed together."""
         with self._turn:
-            self._queue.append(pending)
+            self._queue += writes
 
     def settle(self, pending: Pending) -> Receipt:
         """Waits for a write's commit. Whoever finds none under way commits the whole queue."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from nearwise_server.catalog.ledger import Key, Ledger, Version
 from nearwise_server.errors import Cancelled, Refusal
+from nearwise_server.memory import return_freed_memory
 from nearwise_server.store.store import Store
 from nearwise_server.work import caller_is_waiting, check_cancelled
 
@@ -85,10 +86,12 @@ class Upkeep:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _sweep(self) -> None:
-        started = time.monotonic()
+        started, swept = time.monotonic(), False
         while self._store.sweep():
             self._rest(started)
-            started = time.monotonic()
+            started, swept = time.monotonic(), True
+        if swept:
+            return_freed_memory()
 
     def _rest(self, started: float) -> None:
         """Waits as long as the last step took, which leaves calls half of the store's time."""

@@ -1,10 +1,13 @@
 """API keys, and what each may do."""
 
 import hashlib
+import re
+import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from nearwise_server.errors import Unauthenticated
+from nearwise_server.errors import CannotStart, Unauthenticated
 
 
 @dataclass(frozen=True)
@@ -13,11 +16,23 @@ class Grant:
     prefix: str = ""
 
 
+_EVERYTHING = Grant()
+
+
 class Keyring:
     """Holds keys as digests, so the time that a look-up takes says nothing about any key."""
 
-    def __init__(self, grants: dict[str, Grant]) -> None:
-        self._grants = {_digest(f"Bearer {key}"): grant for key, grant in grants.items()}
+    def __init__(self, api_key: str | None, keys_file: Path | None) -> None:
+        keys = _read_keys(keys_file) if keys_file else []
+        keys += [(api_key, _EVERYTHING)] if api_key else []
+        if not all(re.fullmatch("[!-~]+", key) for key, _ in keys):
+            raise CannotStart("an API key must be printable ASCII without spaces")
+        self._grants = {_digest(f"Bearer {key}"): grant for key, grant in keys}
+        if len(self._grants) < len(keys):
+            raise CannotStart("an API key is given twice")
+
+    def __len__(self) -> int:
+        return len(self._grants)
 
     def grant_for(self, metadata: Iterable[tuple[str, str | bytes]]) -> Grant:
         if not self._grants:
@@ -28,8 +43,26 @@ class Keyring:
         raise Unauthenticated("the API key is missing or wrong; send `authorization: Bearer KEY`")
 
 
-_EVERYTHING = Grant()
-
-
 def _digest(header: str) -> bytes:
     return hashlib.sha256(header.encode()).digest()
+
+
+def _read_keys(path: Path) -> list[tuple[str, Grant]]:
+    """Is strict, as a misspelt `prefix` would open every name. No message repeats the file."""
+    try:
+        content = tomllib.loads(path.read_text())
+    except ValueError:
+        raise CannotStart(f"{path} is not valid TOML") from None
+    match content:
+        case {"keys": [_, *_] as entries, **others} if not others:
+            return [_read_key(each, f"{path}: key {n}") for n, each in enumerate(entries, 1)]
+    raise CannotStart(f"{path} must hold one or more [[keys]] tables and nothing else")
+
+
+def _read_key(entry: object, where: str) -> tuple[str, Grant]:
+    match entry:
+        case {"key": str(key), "access": "read" | "write" as access, **others}:
+            prefix = others.pop("prefix", "")
+            if isinstance(prefix, str) and not others:
+                return key, Grant(access == "write", prefix)
+    raise CannotStart(f'{where} takes `key`, `access` ("read" or "write") and perhaps `prefix`')

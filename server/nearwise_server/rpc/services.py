@@ -21,9 +21,3 @@ def descriptor_of(name: str) -> ServiceDescriptor:
 
 def module_of(name: str) -> ModuleType:
     return import_module(f"{rpc.__name__}.{name}")
-
-
-def warm_up(name: str) -> None:
-    """Compiles a service's kernels, or loads them from the cache."""
-    if compile_kernels := getattr(module_of(name), "warm_up", None):
-        compile_kernels()

@@ -1,9 +1,8 @@
-"""What happens around every call: access, admission, decoding and errors."""
+"""Joins one RPC to its handler: bytes in, bytes out, and every failure as a clean status."""
 
 import logging
 import re
 from collections.abc import Callable, Iterator
-from queue import Empty, SimpleQueue
 from typing import Any, NoReturn
 
 import grpc
@@ -12,17 +11,8 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
-from nearwise_server.catalog.names import allowed_prefix
-from nearwise_server.errors import (
-    Cancelled,
-    InvalidInput,
-    Overloaded,
-    PermissionDenied,
-    Refusal,
-    Unavailable,
-)
-from nearwise_server.rpc.access import Keyring
-from nearwise_server.work import caller_is_waiting
+from nearwise_server.errors import Cancelled, InvalidInput, LimitExceeded, Refusal
+from nearwise_server.rpc.gate import Call, Gate
 
 _LONGEST_MESSAGE_BYTES = 2000  # gRPC may triple it by escaping, and drops a status above 8 KiB.
 
@@ -33,47 +23,19 @@ class _Internal(Refusal):
     status, reason = "INTERNAL", "INTERNAL"
 
 
-class Gate:
-    """Decides which calls may run."""
-
-    def __init__(self, keyring: Keyring, max_calls: int) -> None:
-        self.is_open = False
-        self._keyring, self._max_calls = keyring, max_calls
-        # A semaphore that never waits, at a tenth of the cost of `threading`'s.
-        self._places: SimpleQueue[None] = SimpleQueue()
-        for _ in range(max_calls):
-            self.leave()
-
-    def enter(self, context: grpc.ServicerContext, writes: bool) -> None:
-        grant = self._keyring.grant_for(context.invocation_metadata())
-        if writes and not grant.may_write:
-            raise PermissionDenied("this API key is read-only")
-        if not self.is_open:
-            raise Unavailable("the server is starting")
-        allowed_prefix.set(grant.prefix)
-        caller_is_waiting.set(context.is_active)
-        try:
-            self._places.get_nowait()
-        except Empty:
-            raise Overloaded(f"the server is busy with {self._max_calls} calls") from None
-
-    def leave(self) -> None:
-        self._places.put(None)
-
-
 class Endpoint:
-    """One RPC.
+    """To gRPC every request is a stream of bytes.
 
-    To gRPC every request is a stream of bytes. The wire is the same, but a call can then be turned
-    away before its message is read, and a message that does not parse is the caller's fault.
+    The wire is the same, but a call can then be turned away before its message is read, and a
+    message that does not parse is the caller's fault.
     """
 
     _run: Callable[[Any], Any]
 
     def __init__(self, method: MethodDescriptor, gate: Gate) -> None:
         self._method, self._gate = method, gate
+        self._name = f"{method.containing_service.name}/{method.name}"
         self._request_type = GetMessageClass(method.input_type)
-        self._takes_stream = method.client_streaming
         self._writes = method.GetOptions().idempotency_level != MethodOptions.NO_SIDE_EFFECTS
 
     def bind(self, handler: object) -> None:
@@ -89,25 +51,31 @@ class Endpoint:
         return reply
 
     def _replies(self, messages: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[bytes]:
+        call = Call(self._name)
         try:
-            self._gate.enter(context, self._writes)
-            try:
-                result = self._run(self._request(messages))
-                for reply in (result,) if isinstance(result, Message) else result:
-                    yield reply.SerializeToString()
-            finally:
-                self._gate.leave()
+            self._gate.enter(call, context, self._writes)
+            result = self._run(self._request(call, messages))
+            for reply in (result,) if isinstance(result, Message) else result:
+                data = reply.SerializeToString()
+                call.reply_bytes += len(data)
+                yield data
+            call.outcome = "OK"
         except Exception as error:
-            _abort(context, self._refusal_for(error))
+            refusal = self._refusal_for(error)
+            call.outcome = refusal.reason
+            _abort(context, refusal)
+        finally:
+            self._gate.leave(call)
 
-    def _request(self, messages: Iterator[bytes]) -> Message | Iterator[Message]:
-        if self._takes_stream:
-            return map(self._parse, messages)
+    def _request(self, call: Call, messages: Iterator[bytes]) -> Message | Iterator[Message]:
+        if self._method.client_streaming:
+            return (self._parse(call, message) for message in messages)
         for message in messages:
-            return self._parse(message)
+            return self._parse(call, message)
         raise InvalidInput("the call has no request")
 
-    def _parse(self, message: bytes) -> Message:
+    def _parse(self, call: Call, message: bytes) -> Message:
+        self._gate.receive(call, len(message))
         try:
             return self._request_type.FromString(message)
         except DecodeError:
@@ -119,8 +87,8 @@ class Endpoint:
         if isinstance(error, grpc.RpcError):
             return Cancelled("the request was cut off")
         if isinstance(error, MemoryError):
-            return Overloaded("the server has run out of memory")
-        _log.error("%s failed", self._method.name, exc_info=error)
+            return LimitExceeded("this call needs more memory than the server has")
+        _log.error("%s failed", self._name, exc_info=error)
         return _Internal("internal error; the server's log has the details")
 
 

@@ -1,0 +1,102 @@
+"""Backups: one revision of the catalog as a stream of bytes.
+
+After `_MAGIC` come frames: a tag, a length (8 bytes), a checksum (4 bytes) and a payload, with
+numbers little-endian. Each thing is a frame of JSON, [kind, name, settings], and then a frame for
+each chunk of its checkpoint. An empty frame marks the end, so that a cut shows.
+"""
+
+import json
+import struct
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count
+
+from nearwise_server.catalog.catalog import Catalog, Restored
+from nearwise_server.catalog.names import allowed_prefix
+from nearwise_server.catalog.state import Chunk
+from nearwise_server.errors import InvalidInput, NotFound, PermissionDenied, quote
+from nearwise_server.store.chunks import checksum, decode_chunk, encode_chunk
+from nearwise_server.store.schema import FORMAT
+from nearwise_server.work import check_cancelled
+
+_MAGIC = b"Nearwise backup, format %4d\n" % FORMAT
+_FRAME = struct.Struct("<cQI")
+_THING, _CHUNK, _END = b"T", b"C", b"E"
+
+
+def write_backup(catalog: Catalog) -> Iterator[bytes]:
+    """Works from snapshots, so writes go on meanwhile."""
+    yield _MAGIC
+    for position, (tag, payload) in enumerate(_frames(catalog)):
+        yield _FRAME.pack(tag, len(payload), checksum(tag.decode(), position, data=payload))
+        yield payload
+
+
+def _frames(catalog: Catalog) -> Iterator[tuple[bytes, bytes]]:
+    for key, version in sorted(catalog.snapshot()[1].items()):
+        yield _THING, json.dumps([*key, version.settings]).encode()
+        for chunk in version.state.checkpoint():
+            yield _CHUNK, encode_chunk(chunk)
+    yield _END, b""
+
+
+def restore_backup(
+    catalog: Catalog, pieces: Iterable[bytes], only: Collection[str], replace: bool
+) -> tuple[int, int]:
+    """Restores all that is asked or nothing. Returns the revision, and the number of things."""
+    if allowed_prefix.get():
+        # Chunks are trusted once their checksums hold, so a tenant may not supply its own.
+        raise PermissionDenied("restoring needs an API key without a prefix")
+    things = list(_read_things(catalog, _Reader(pieces), only))
+    if missing := set(only) - {name for _, name, _, _ in things}:
+        raise NotFound(f"the backup has nothing named {quote(min(missing))}")
+    return catalog.create_all(things, replace=replace), len(things)
+
+
+class _Reader:
+    """Holds one checked frame at a time."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self._pieces, self._buffer, self._positions = iter(pieces), bytearray(), count()
+        if self._take(len(_MAGIC)) != _MAGIC:
+            raise InvalidInput(f"this is not a Nearwise backup of format {FORMAT}")
+        self.advance()
+
+    def advance(self) -> None:
+        check_cancelled()
+        self.tag, length, expected = _FRAME.unpack(self._take(_FRAME.size))
+        self.payload, position = self._take(length), next(self._positions)
+        if expected != checksum(self.tag.decode("latin-1"), position, data=self.payload):
+            raise InvalidInput(f"the backup is damaged: frame {position} fails its checksum")
+
+    def chunks(self) -> Iterator[Chunk]:
+        self.advance()
+        while self.tag == _CHUNK:
+            yield decode_chunk(self.payload)
+            self.advance()
+
+    def finish(self) -> None:
+        if self._buffer or any(self._pieces):
+            raise InvalidInput("the backup is damaged: it goes on after its end")
+
+    def _take(self, size: int) -> bytes:
+        while len(self._buffer) < size:
+            if (piece := next(self._pieces, None)) is None:
+                raise InvalidInput("the backup is incomplete")
+            self._buffer += piece
+        taken = bytes(memoryview(self._buffer)[:size])
+        del self._buffer[:size]
+        return taken
+
+
+def _read_things(catalog: Catalog, reader: _Reader, only: Collection[str]) -> Iterator[Restored]:
+    while reader.tag != _END:
+        try:
+            noun, name, settings = json.loads(reader.payload)
+            kind, chunks = catalog.kinds[noun], reader.chunks()
+            if not only or name in only:
+                yield kind, name, settings, kind.restore(settings, chunks)
+            for _ in chunks:
+                pass
+        except (LookupError, TypeError, ValueError) as error:
+            raise InvalidInput("the backup holds something that this server cannot read") from error
+    reader.finish()

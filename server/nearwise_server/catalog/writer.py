@@ -1,0 +1,128 @@
+"""The path of a write: wait its turn, edit, stage, and join a commit."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from nearwise_server.catalog.ledger import Key, Ledger, Pending, Version
+from nearwise_server.catalog.state import Chunk
+from nearwise_server.catalog.upkeep import BATCH_COST, Upkeep
+from nearwise_server.memory import MemoryGuard
+from nearwise_server.store.records import Change, Receipt
+from nearwise_server.store.store import Store
+from nearwise_server.work import check_cancelled
+
+
+class Step(NamedTuple):
+    version: Version[Any] | None  # What is to have the name next.
+    chunks: Iterable[Chunk]
+    reported_count: int
+
+
+# Decides, from what has a name now. It may refuse, or return None to leave things alone.
+Plan = Callable[[Version[Any] | None], Step | None]
+
+
+class _Lane:
+    """Puts the writes to one name in order. Each edits the last one's result, committed or not."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.last: Pending | None = None
+
+    def unsettled(self) -> Pending | None:
+        last = self.last
+        return last if last and not (last.receipt or last.failure) else None
+
+    def find(self, request: bytes) -> Pending | None:
+        pending = self.unsettled()
+        while pending and pending.change.request != request:
+            pending = pending.parent
+        return pending
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        while not self.lock.acquire(timeout=0.1):
+            check_cancelled()
+        try:
+            yield
+        finally:
+            self.lock.release()
+
+
+class Writer:
+    def __init__(self, store: Store, ledger: Ledger, upkeep: Upkeep, memory: MemoryGuard) -> None:
+        self._store, self._ledger, self._upkeep, self._memory = store, ledger, upkeep, memory
+        # A lane lasts as long as some write, not yet acknowledged, refers to it.
+        self._lanes: WeakValueDictionary[Key, _Lane] = WeakValueDictionary()
+        self._lanes_lock = threading.Lock()
+
+    def write(self, key: Key, plan: Plan, request: bytes | None) -> Receipt:
+        with self._lane(key) as lane:
+            with lane.held():
+                outcome = self._earlier(lane, request) or self._enqueue(lane, key, plan, request)
+            return outcome if isinstance(outcome, Receipt) else self._ledger.settle(outcome)
+
+    def write_all(self, plans: dict[Key, Plan]) -> int:
+        """Carries out every plan or none, and returns a revision at which they all show."""
+        with ExitStack() as lanes, ExitStack() as undo:
+            writes = []
+            for key in sorted(plans):  # One order, so that two such calls cannot deadlock.
+                lane = lanes.enter_context(self._lane(key))
+                lanes.enter_context(lane.held())
+                if parent := lane.unsettled():
+                    self._ledger.settle(parent)
+                if pending := self._prepare(key, plans[key], None, None):
+                    writes.append(pending)
+                    undo.callback(self._store.discard, pending.change.batch)
+            undo.pop_all()
+            self._ledger.enqueue(*writes)
+            return self._ledger.settle(writes[-1]).revision if writes else self._ledger.revision
+
+    @contextmanager
+    def _lane(self, key: Key) -> Iterator[_Lane]:
+        with self._lanes_lock:
+            lane = self._lanes.setdefault(key, _Lane())
+        try:
+            yield lane
+        finally:
+            self._upkeep.notice(key)
+
+    def _earlier(self, lane: _Lane, request: bytes | None) -> Pending | Receipt | None:
+        # The lane comes first, as a write leaves it only once its receipt is known.
+        return (lane.find(request) or self._ledger.receipts.get(request)) if request else None
+
+    def _enqueue(
+        self, lane: _Lane, key: Key, plan: Plan, request: bytes | None
+    ) -> Pending | Receipt:
+        parent, pending = lane.unsettled(), None
+        try:
+            pending = self._prepare(key, plan, request, parent)
+        finally:
+            if parent and not pending:
+                # A refusal, too, may rest only on what is on disk.
+                self._ledger.settle(parent)
+        if not pending:
+            return Receipt(self._ledger.revision, 0)
+        self._ledger.enqueue(pending)
+        lane.last = pending
+        return pending
+
+    def _prepare(
+        self, key: Key, plan: Plan, request: bytes | None, parent: Pending | None
+    ) -> Pending | None:
+        old = parent.version if parent else self._ledger.versions.get(key)
+        if not (step := plan(old)):
+            return None
+        new = step.version
+        if new and (not old or new.state.stored_bytes > old.state.stored_bytes):
+            self._memory.require()
+        check_cancelled()
+        batch = self._store.stage(step.chunks)
+        if new and batch.chunks:
+            new = replace(new, log_cost=new.log_cost + batch.size + BATCH_COST)
+        before, after = (version.thing if version else None for version in (old, new))
+        return Pending(key, new, Change(before, after, batch, request, step.reported_count), parent)
