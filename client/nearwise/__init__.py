@@ -1,1 +1,77 @@
-"""The Python client of Nearwise."""
+"""The Python client of Nearwise: exact similarity and nearest-neighbour search.
+
+import nearwise as nw
+
+with nw.local() as client:
+    client.compare({"a", "b"}, {"a", "c"}, "jaccard")
+"""
+
+from nearwise import aio
+from nearwise._client import Client, connect, local
+from nearwise._errors import (
+    AlreadyExists,
+    DeadlineExceeded,
+    Error,
+    InvalidInput,
+    LimitExceeded,
+    NotFound,
+    PermissionDenied,
+    Unauthenticated,
+    Unavailable,
+)
+from nearwise._inputs.item import Sample
+from nearwise._inputs.items import Sets, SparseRows
+from nearwise._inputs.long_table import LongTable
+from nearwise._inputs.options import Additive, Analyzer, Dirichlet, JelinekMercer, Within
+from nearwise._results.details import Detailed, Details
+from nearwise._results.explanation import Explanation
+from nearwise._results.graph_data import GraphData
+from nearwise._results.hits import Hits, HitsBatch, Pairs, Path, Paths
+from nearwise._results.info import CollectionInfo, GraphInfo, IndexInfo, MeasureInfo
+from nearwise._results.stored import StoredItem, StoredItems
+from nearwise._services.collections import Collection
+from nearwise._services.graphs import Graph
+from nearwise._transport.settings import Tls
+
+__all__ = [
+    "Additive",
+    "AlreadyExists",
+    "Analyzer",
+    "Client",
+    "Collection",
+    "CollectionInfo",
+    "DeadlineExceeded",
+    "Detailed",
+    "Details",
+    "Dirichlet",
+    "Error",
+    "Explanation",
+    "Graph",
+    "GraphData",
+    "GraphInfo",
+    "Hits",
+    "HitsBatch",
+    "IndexInfo",
+    "InvalidInput",
+    "JelinekMercer",
+    "LimitExceeded",
+    "LongTable",
+    "MeasureInfo",
+    "NotFound",
+    "Pairs",
+    "Path",
+    "Paths",
+    "PermissionDenied",
+    "Sample",
+    "Sets",
+    "SparseRows",
+    "StoredItem",
+    "StoredItems",
+    "Tls",
+    "Unauthenticated",
+    "Unavailable",
+    "Within",
+    "aio",
+    "connect",
+    "local",
+]

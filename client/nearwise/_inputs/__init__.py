@@ -1,0 +1,1 @@
+"""Checks what callers pass, and writes it into messages."""

@@ -1,0 +1,133 @@
+"""Reads the objects of scipy, polars, pandas and networkx without importing those libraries.
+
+A caller who holds such an object has imported its library, so `sys.modules` has it.
+"""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearwise._errors import InvalidInput, show
+from nearwise._types import Ints
+
+Values: TypeAlias = NDArray[Any] | list[Any]
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_polars_column(value: object) -> bool:
+    return is_instance(value, "polars", "Series")
+
+
+def is_pandas_column(value: object) -> bool:
+    return is_instance(value, "pandas", "Series") or is_instance(value, "pandas", "Index")
+
+
+def is_column(value: object) -> bool:
+    return is_polars_column(value) or is_pandas_column(value)
+
+
+def is_frame(value: object) -> bool:
+    return is_instance(value, "polars", "DataFrame") or is_instance(value, "pandas", "DataFrame")
+
+
+def is_scipy(value: object) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
+def is_polars_type(column: Any, *names: str) -> bool:
+    return is_polars_column(column) and column.dtype.base_type().__name__ in names
+
+
+def columns_of(table: Any, field: str) -> dict[str, Any]:
+    """Returns the columns of a data frame, or of a dict of columns, by name."""
+    if is_instance(table, "polars", "DataFrame"):
+        return {column.name: column for column in table}
+    if not is_frame(table) and not isinstance(table, Mapping):
+        raise InvalidInput(f"{field} must be a data frame or a dict of columns, not {show(table)}")
+    named = list(table.items())
+    columns = {str(name): column for name, column in named}
+    if len(columns) < len(named):
+        raise InvalidInput(f"{field} has two columns with the same name")
+    return columns
+
+
+def pick(columns: dict[str, Any], name: str, field: str) -> Any:
+    if name not in columns:
+        raise InvalidInput(f"{field} has no column {name!r}; it has {', '.join(columns)}")
+    return columns[name]
+
+
+def values_of(values: Any, field: str) -> Values:
+    """Returns numbers and times as an array, masked where missing, and anything else as a list."""
+    if isinstance(values, list):
+        return values
+    if is_polars_column(values):
+        return _polars_values(values)
+    if is_pandas_column(values):
+        return _pandas_values(values)
+    if isinstance(values, range):
+        return np.arange(values.start, values.stop, values.step)
+    if isinstance(values, np.ndarray) and values.ndim:
+        return values if values.dtype.kind in "biufM" else values.tolist()
+    if isinstance(values, str | bytes | np.ndarray) or not isinstance(values, Iterable):
+        raise InvalidInput(f"{field} must be a list, an array or a column, not {show(values)}")
+    if is_frame(values):
+        raise InvalidInput(f"{field} must be one column, not a whole data frame")
+    return list(values)
+
+
+def _polars_values(column: Any) -> Values:
+    kind = column.dtype
+    is_native = (kind.is_integer() or kind.is_float()) and not str(kind).endswith("128")
+    if not is_native and not is_polars_type(column, "Boolean", "Date", "Datetime"):
+        return column.to_list()  # type: ignore[no-any-return]
+    if kind.is_temporal() or not column.null_count():
+        return column.to_numpy()  # type: ignore[no-any-return]
+    filled = column.fill_null(strategy="zero").to_numpy()
+    return np.ma.masked_array(filled, column.is_null().to_numpy())
+
+
+def _pandas_values(column: Any) -> Values:
+    kind = column.dtype.kind
+    if kind == "M":
+        return column.to_numpy("datetime64[us]")  # type: ignore[no-any-return]
+    if kind not in "biuf":
+        return column.to_numpy(object, copy=True, na_value=None).tolist()  # type: ignore[no-any-return]
+    if not hasattr(column.dtype, "numpy_dtype"):
+        return np.asarray(column)
+    filled = column.to_numpy(column.dtype.numpy_dtype, na_value=kind != "b" and 0)
+    return np.ma.masked_array(filled, np.asarray(column.isna()))
+
+
+def mask_of(values: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """Returns which values are missing, if any is."""
+    return np.ma.getmaskarray(values) if hasattr(values, "mask") and values.mask.any() else None
+
+
+def offsets_of(lengths: Any) -> Ints:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def flatten_lists(column: Any) -> tuple[Ints, Any]:
+    """Returns the offsets and the elements of a polars list column. A null list is empty."""
+    lengths = column.list.len().fill_null(0)
+    return offsets_of(lengths.to_numpy()), column.filter(lengths > 0).explode()
+
+
+def canonical_rows(matrix: Any) -> Any:
+    """Returns a scipy matrix as CSR with repeated entries added up, and leaves it as it was."""
+    if matrix.ndim == 1:
+        matrix = matrix.reshape(1, -1)
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows

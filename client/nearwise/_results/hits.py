@@ -1,0 +1,198 @@
+"""The results of searches and joins."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nearwise._errors import show
+from nearwise._inputs.foreign import offsets_of
+from nearwise._results.details import Described
+from nearwise._results.messages import joined, key_series, read_floats, read_keys
+from nearwise._results.metadata import read_records, with_metadata
+from nearwise._results.rows import LazyRows
+from nearwise._types import Floats, Ints, KeyArray
+from nearwise.v1 import search_service_pb2
+from nearwise.wire import get_array
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Hits(Described, LazyRows[tuple[Any, float]]):
+    """The hits of one query, nearest first. It iterates as (id, score).
+
+    `ids` is a list, `scores` an array, and `metadata` one dict a hit if that was asked for.
+    """
+
+    def __init__(
+        self,
+        ids: list[Any],
+        scores: Floats,
+        metadata: list[dict[str, Any]] | None,
+        conventions: Any,
+    ) -> None:
+        super().__init__(conventions)
+        self.ids = ids
+        self.scores = scores
+        self.metadata = metadata
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _row(self, position: int) -> tuple[Any, float]:
+        return self.ids[position], float(self.scores[position])
+
+    def to_polars(self) -> "pl.DataFrame":
+        """Returns the columns `id` and `score`, then any metadata."""
+        import polars as pl
+
+        columns = [pl.Series("id", self.ids), pl.Series("score", self.scores)]
+        return with_metadata(columns, self.metadata)
+
+
+@dataclass(frozen=True)
+class HitsPart:
+    """One reply's share of the hits of many queries."""
+
+    first_query: int
+    counts: Ints
+    ids: KeyArray
+    scores: Floats
+    metadata: list[dict[str, Any]] | None
+
+
+def read_hits_part(rows: search_service_pb2.HitRows, offset: int, has_metadata: bool) -> HitsPart:
+    """Reads a reply to a request whose first query is at `offset` among all the queries."""
+    scores = read_floats(rows.scores)
+    metadata = read_records(rows.metadata, len(scores)) if has_metadata else None
+    counts = get_array(rows.counts, np.int64)
+    return HitsPart(offset + rows.first_query, counts, read_keys(rows.ids), scores, metadata)
+
+
+class HitsBatch(Described, LazyRows[Hits]):
+    """The hits of many queries: a sequence with one `Hits` a query, each made on demand.
+
+    Query i has the hits from `offsets[i]` up to `offsets[i + 1]` of the arrays `flat_ids` and
+    `flat_scores`, and of the list `flat_metadata` if that was asked for.
+    """
+
+    def __init__(self, parts: list[HitsPart], query_count: int, conventions: Any) -> None:
+        super().__init__(conventions)
+        counts = np.zeros(query_count, np.int64)
+        for part in parts:
+            counts[part.first_query : part.first_query + len(part.counts)] += part.counts
+        self.offsets: Ints = offsets_of(counts)
+        self.flat_ids: KeyArray = joined(part.ids for part in parts)
+        self.flat_scores: Floats = joined(part.scores for part in parts)
+        self.flat_metadata: list[dict[str, Any]] | None = None
+        if parts[0].metadata is not None:
+            self.flat_metadata = [record for part in parts for record in part.metadata or ()]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def _row(self, position: int) -> Hits:
+        span = slice(*self.offsets[position : position + 2].tolist())
+        metadata = None if self.flat_metadata is None else self.flat_metadata[span]
+        return Hits(
+            self.flat_ids[span].tolist(), self.flat_scores[span], metadata, self._conventions
+        )
+
+    def _show(self, row: Hits) -> str:
+        return show(row[:3])
+
+    def to_polars(self) -> "pl.DataFrame":
+        """Returns one row a hit: `query` (its position), `id` and `score`, then any metadata."""
+        import polars as pl
+
+        queries = pl.Series("query", np.repeat(np.arange(len(self)), np.diff(self.offsets)))
+        columns = [queries, key_series("id", self.flat_ids), pl.Series("score", self.flat_scores)]
+        return with_metadata(columns, self.flat_metadata)
+
+
+class Pairs(Described, LazyRows[tuple[Any, Any, float]]):
+    """The pairs of a join, grouped by left item. It iterates as (left id, right id, score).
+
+    `left` and `right` are lists, made on first use from `left_array` and `right_array`.
+    """
+
+    def __init__(self, left: KeyArray, right: KeyArray, scores: Floats, conventions: Any) -> None:
+        super().__init__(conventions)
+        self.left_array = left
+        self.right_array = right
+        self.scores = scores
+
+    @cached_property
+    def left(self) -> list[Any]:
+        return self.left_array.tolist()  # type: ignore[no-any-return]
+
+    @cached_property
+    def right(self) -> list[Any]:
+        return self.right_array.tolist()  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
+        return zip(self.left, self.right, self.scores.tolist(), strict=True)
+
+    def _row(self, position: int) -> tuple[Any, Any, float]:
+        arrays = (self.left_array, self.right_array, self.scores)
+        left, right, score = (array.item(position) for array in arrays)
+        return left, right, score
+
+    def to_polars(self) -> "pl.DataFrame":
+        """Returns the columns `left`, `right` and `score`."""
+        import polars as pl
+
+        ends = [key_series("left", self.left_array), key_series("right", self.right_array)]
+        return pl.DataFrame([*ends, pl.Series("score", self.scores)])
+
+
+def read_pairs(reply: search_service_pb2.JoinResponse) -> Pairs:
+    return Pairs(
+        read_keys(reply.left), read_keys(reply.right), read_floats(reply.scores), reply.computed
+    )
+
+
+def join_pairs(parts: list[Pairs]) -> Pairs:
+    return Pairs(
+        joined(part.left_array for part in parts),
+        joined(part.right_array for part in parts),
+        joined(part.scores for part in parts),
+        parts[0]._conventions,
+    )
+
+
+@dataclass(frozen=True)
+class Path:
+    """A shortest path, both ends included. With no path, `nodes` is empty and `length` infinite."""
+
+    nodes: list[Any]
+    length: float
+
+
+class Paths(Described, LazyRows[Path]):
+    """One `Path` a pair of nodes, each made on demand.
+
+    Path i has the nodes from `offsets[i]` up to `offsets[i + 1]` of `flat_nodes`.
+    """
+
+    def __init__(self, rows: HitsBatch) -> None:
+        super().__init__(rows._conventions)
+        self.offsets = rows.offsets
+        self.flat_nodes = rows.flat_ids
+        self.lengths: Floats = np.full(len(rows), math.inf)
+        found = np.diff(rows.offsets) > 0
+        self.lengths[found] = rows.flat_scores[rows.offsets[1:][found] - 1]
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def _row(self, position: int) -> Path:
+        nodes = self.flat_nodes[self.offsets[position] : self.offsets[position + 1]]
+        return Path(nodes.tolist(), float(self.lengths[position]))

@@ -1,0 +1,168 @@
+"""Creating, editing and dropping graphs."""
+
+import math
+import time
+from typing import Any
+
+from nearwise._errors import DeadlineExceeded
+from nearwise._inputs.edges import Edges, as_edges, is_networkx
+from nearwise._inputs.fields import fill
+from nearwise._inputs.keys import as_keys
+from nearwise._inputs.scalars import check_text
+from nearwise._inputs.split import PART_BYTES, spans
+from nearwise._operation import D, Handle, operation
+from nearwise._results.graph_data import GraphData
+from nearwise._results.info import GraphInfo, IndexInfo
+from nearwise._results.messages import read_into
+from nearwise._services.common import list_names, write
+from nearwise._services.graph_queries import GraphQueries
+from nearwise._transport.steps import Pause, Steps
+from nearwise._types import EdgesLike, KeysLike
+from nearwise.v1 import graph_service_pb2 as pb
+
+_POLL_SECONDS = 0.05
+
+
+def _edge_requests(kind: type[Any], graph: str, edges: Edges) -> list[Any]:
+    requests = []
+    for span in spans(edges=edges):
+        requests.append(kind(graph=graph))
+        edges.write(requests[-1].edges, span)
+    return requests
+
+
+def _additions(graph: str, edges: Edges, nodes: KeysLike | None) -> list[Any]:
+    requests = _edge_requests(pb.AddEdgesRequest, graph, edges)
+    for listed in (edges.nodes, as_keys(() if nodes is None else nodes, "nodes")):
+        for span in spans(nodes=listed):
+            if listed.nbytes > PART_BYTES:
+                requests.append(pb.AddEdgesRequest())
+            listed.write(requests[-1].nodes, span)
+    return requests
+
+
+class Graph(GraphQueries[D]):
+    """A named graph on a server. It holds no data, and is safe to share between threads."""
+
+    def __init__(self, parent: Handle[D], name: str) -> None:
+        super().__init__(parent._driver, parent._timeout)
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"<Graph {self.name!r} at {self._driver.settings.address}>"
+
+    def _read_edges(self, edges: EdgesLike, weight: str | None) -> Steps[Edges]:
+        # Only an undirected networkx graph reads differently when this graph is directed.
+        directed = is_networkx(edges) and (yield from self._info()).directed
+        return as_edges(edges, directed, weight)
+
+    def _write(self, requests: list[Any]) -> Steps[int]:
+        return int((yield from write(self._driver, pb.BulkWriteGraphRequest, requests)).count)
+
+    def _info(self) -> Steps[GraphInfo]:
+        info = (yield pb.GetGraphRequest(graph=self.name)).info
+        return read_into(GraphInfo, info, index=read_into(IndexInfo, info.index))
+
+    @operation
+    def add_edges(
+        self, edges: EdgesLike = (), nodes: KeysLike | None = None, *, weight: str | None = None
+    ) -> Steps[int]:
+        """Adds edges and nodes, and returns the number of distinct edges given.
+
+        Of parallel edges, new or stored, the lightest counts.
+        """
+        read = yield from self._read_edges(edges, weight)
+        return (yield from self._write(_additions(self.name, read, nodes)))
+
+    @operation
+    def set_edges(self, edges: EdgesLike, *, weight: str | None = None) -> Steps[int]:
+        """Adds edges in place of any between the same nodes, and returns how many are distinct."""
+        read = yield from self._read_edges(edges, weight)
+        return (yield from self._write(_edge_requests(pb.SetEdgesRequest, self.name, read)))
+
+    @operation
+    def remove_edges(self, pairs: EdgesLike) -> Steps[int]:
+        """Removes the edges between pairs of nodes, and returns how many were stored."""
+        read = yield from self._read_edges(pairs, None)
+        read.weights = None
+        return (yield from self._write(_edge_requests(pb.RemoveEdgesRequest, self.name, read)))
+
+    @operation
+    def info(self) -> Steps[GraphInfo]:
+        """Returns the graph's settings and size, and the state of its distance index."""
+        return (yield from self._info())
+
+    @operation
+    def wait_indexed(self, timeout: float | None = None) -> Steps[bool]:
+        """Waits while the distance index is pending or building, and returns whether it is ready.
+
+        Queries never need this: until then, plain search gives the same answers more slowly.
+        """
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while (state := (yield from self._info()).index.state) in ("pending", "building"):
+            if time.monotonic() >= deadline:
+                raise DeadlineExceeded(f"the index of {self.name!r} is still {state}")
+            yield Pause(_POLL_SECONDS)
+        return state == "ready"
+
+    @operation
+    def export(self) -> Steps[GraphData]:
+        """Reads every node and edge, as arrays."""
+        return GraphData((yield pb.ExportGraphRequest(graph=self.name)))
+
+    @operation
+    def to_networkx(self) -> Steps[Any]:
+        """Reads the graph into a networkx `Graph` or `DiGraph`."""
+        return GraphData((yield pb.ExportGraphRequest(graph=self.name))).to_networkx()
+
+
+class Graphs(Handle[D]):
+    @operation
+    def create_graph(
+        self,
+        name: str,
+        edges: EdgesLike = (),
+        directed: bool | None = None,
+        *,
+        nodes: KeysLike | None = None,
+        weight: str | None = None,
+        index_budget_bytes: int | None = None,
+        exist_ok: bool = False,
+        replace: bool = False,
+    ) -> Steps[Graph[D]]:
+        """Creates a graph: undirected, unless `directed` or a networkx graph says otherwise.
+
+        `edges` is (source, target[, weight]) tuples, an array or a data frame of those, a scipy
+        adjacency matrix or a networkx graph. `weight` names the column or attribute of lengths,
+        and `nodes` adds nodes that no edge names. If the name is taken, `exist_ok` keeps that
+        graph as it is and `replace` swaps it out.
+        """
+        if directed is None and is_networkx(edges):
+            directed = edges.is_directed()
+        request = pb.CreateGraphRequest(graph=check_text(name, "name"))
+        fill(request, directed=directed, index_budget_bytes=index_budget_bytes)
+        fill(request, exist_ok=exist_ok, replace=replace)
+        additions = _additions(name, as_edges(edges, bool(directed), weight), nodes)
+        if len(additions) == 1:
+            only = additions.pop()
+            request.edges.CopyFrom(only.edges)
+            request.nodes.CopyFrom(only.nodes)
+        yield from write(self._driver, pb.BulkWriteGraphRequest, [request, *additions])
+        return Graph(self, name)
+
+    @operation
+    def graph(self, name: str) -> Steps[Graph[D]]:
+        """Returns the graph of this name, or raises `NotFound`."""
+        yield pb.GetGraphRequest(graph=check_text(name, "name"))
+        return Graph(self, name)
+
+    @operation
+    def graphs(self) -> Steps[list[str]]:
+        """Returns the names of the graphs, in order."""
+        return (yield from list_names(pb.ListGraphsRequest()))
+
+    @operation
+    def drop_graph(self, name: str) -> Steps[None]:
+        """Removes a graph, or raises `NotFound`."""
+        request = pb.DropGraphRequest(graph=check_text(name, "name"))
+        yield from write(self._driver, pb.BulkWriteGraphRequest, [request])

@@ -1,0 +1,234 @@
+"""Searches, recommendations and joins."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from nearwise._errors import InvalidInput, LimitExceeded
+from nearwise._inputs.fields import fill, write_measure
+from nearwise._inputs.foreign import is_scipy
+from nearwise._inputs.item import is_number_list, write_item
+from nearwise._inputs.items import as_rows, one_item
+from nearwise._inputs.keys import Keys, as_keys, one_key, write_key
+from nearwise._inputs.options import Within
+from nearwise._inputs.rows import Rows
+from nearwise._inputs.split import spans
+from nearwise._inputs.tastes import Opinions, Tastes, as_taste, as_tastes
+from nearwise._operation import D, operation, streaming_operation
+from nearwise._progress import Progress
+from nearwise._results.hits import Hits, HitsBatch, Pairs, join_pairs, read_pairs
+from nearwise._results.metadata import read_record
+from nearwise._services.collection_handle import CollectionHandle
+from nearwise._services.common import gather_hits
+from nearwise._services.compare import write_operand
+from nearwise._transport.steps import Gather, Steps, Stream
+from nearwise._types import ItemLike, ItemsLike, Key, KeysLike, Where
+from nearwise.v1 import search_service_pb2 as pb
+
+# Up to this many hits, a message for each costs less than a stream of columns.
+_FEW_HITS = 100
+_OPTIONS = pb.SearchOptions.DESCRIPTOR.fields_by_name.keys() - {"measure"}
+
+
+def _write_options(message: pb.SearchOptions, measure: str | None, keywords: dict[str, Any]) -> Any:
+    """Fills the options that `keywords` names. The other keywords are the measure's."""
+    parameters = {name: keywords.pop(name) for name in keywords.keys() - _OPTIONS}
+    if measure is not None or parameters:
+        write_measure(message.measure, measure, parameters)
+    return fill(message, **keywords)
+
+
+def _read_hits(reply: pb.SearchResponse, with_metadata: bool) -> Hits:
+    hits = reply.hits[:]
+    if hits and hits[0].id.HasField("text"):
+        ids: list[Any] = [hit.id.text for hit in hits]
+    else:
+        ids = [hit.id.integer for hit in hits]
+    metadata = [read_record(hit.metadata) for hit in hits] if with_metadata else None
+    return Hits(ids, np.array([hit.score for hit in hits], np.float64), metadata, reply.computed)
+
+
+class Searches(CollectionHandle[D]):
+    @operation
+    def search(
+        self,
+        /,
+        item: ItemLike = None,
+        k: int | None = None,
+        *,
+        id: Key | None = None,
+        measure: str | None = None,
+        threshold: float | None = None,
+        where: Where | None = None,
+        exclude: KeysLike | None = None,
+        within: Within | None = None,
+        with_metadata: bool = False,
+        **parameters: Any,
+    ) -> Steps[Hits]:
+        """Finds the stored items nearest to `item`, or to the stored item `id`, which is left out.
+
+        It returns the best `k`, by default 10; a `threshold` without `k` returns all that reach
+        it. `where` filters by metadata, `exclude` by id and `within` by distance in a graph, all
+        before the best are chosen. Other keywords are the measure's parameters.
+        """
+        if (item is None) == (id is None):
+            raise InvalidInput("give either an item to search for, or the id of a stored one")
+        if is_number_list(item):
+            yield from self._check_number_lists("item")
+        request = pb.SearchRequest(collection=self.name)
+        parameters.update(k=k, threshold=threshold, where=where, exclude=exclude, within=within)
+        options = _write_options(request.options, measure, parameters)
+        if with_metadata:
+            options.with_metadata = True
+        if (threshold is None if k is None else k <= _FEW_HITS) and not is_scipy(item):
+            if id is None:
+                write_item(request.item, item, "item")
+            else:
+                write_key(request.id, id, "id")
+            try:
+                return _read_hits((yield request), with_metadata)
+            except LimitExceeded:
+                if not with_metadata:  # Bulky metadata can overflow one reply, but not a stream.
+                    raise
+        query = one_item(item, "item") if id is None else one_key(id, "id")
+        return (yield from self._search_batch(query, options))[0]
+
+    @operation
+    def search_many(
+        self,
+        /,
+        items: ItemsLike = None,
+        k: int | None = None,
+        *,
+        ids: KeysLike | None = None,
+        measure: str | None = None,
+        **options: Any,
+    ) -> Steps[HitsBatch]:
+        """Searches for each of many `items` or stored `ids`, with the options of `search`."""
+        if (items is None) == (ids is None):
+            raise InvalidInput("give either items to search for, or the ids of stored ones")
+        queries = as_rows(items, "items") if ids is None else as_keys(ids, "ids")
+        if isinstance(queries, Rows) and queries.has_number_lists:
+            yield from self._check_number_lists("items")
+        chosen = _write_options(pb.SearchOptions(), measure, {"k": k, **options})
+        return (yield from self._search_batch(queries, chosen))
+
+    def _search_batch(self, queries: Rows | Keys, options: pb.SearchOptions) -> Steps[HitsBatch]:
+        def request_for(span: slice) -> pb.SearchBatchRequest:
+            request = pb.SearchBatchRequest(collection=self.name, options=options)
+            write_operand(request.queries, queries, span)
+            return request
+
+        return gather_hits(request_for, spans(queries=queries), with_metadata=options.with_metadata)
+
+    @operation
+    def recommend(
+        self,
+        /,
+        positive: Opinions,
+        negative: Opinions | None = None,
+        k: int | None = None,
+        *,
+        measure: str | None = None,
+        **options: Any,
+    ) -> Steps[Hits]:
+        """Ranks items by summed similarity to the `positive` ids, less that to the `negative` ones.
+
+        Each is a list of ids or a dict from id to weight, and none of them is recommended. It takes
+        the options of `search`, and a measure under which larger is nearer.
+        """
+        tastes = Tastes([as_taste(positive, negative)])
+        return (yield from self._recommend(tastes, measure, {"k": k, **options}))[0]
+
+    @operation
+    def recommend_many(
+        self,
+        /,
+        positives: Iterable[Opinions],
+        negatives: Iterable[Opinions | None] | None = None,
+        k: int | None = None,
+        *,
+        measure: str | None = None,
+        **options: Any,
+    ) -> Steps[HitsBatch]:
+        """Recommends for many at once: `positives` and `negatives` have one entry a query."""
+        tastes = as_tastes(positives, negatives)
+        return (yield from self._recommend(tastes, measure, {"k": k, **options}))
+
+    def _recommend(
+        self, tastes: Tastes, measure: str | None, keywords: dict[str, Any]
+    ) -> Steps[HitsBatch]:
+        options = _write_options(pb.SearchOptions(), measure, keywords)
+
+        def request_for(span: slice) -> pb.RecommendRequest:
+            chosen = tastes.messages[span]
+            return pb.RecommendRequest(collection=self.name, tastes=chosen, options=options)
+
+        return gather_hits(request_for, spans(tastes=tastes), with_metadata=options.with_metadata)
+
+    @operation
+    def join(
+        self,
+        /,
+        threshold: float | None = None,
+        k: int | None = None,
+        *,
+        other: str | CollectionHandle[Any] | None = None,
+        measure: str | None = None,
+        where: Where | None = None,
+        progress: bool | None = None,
+        **parameters: Any,
+    ) -> Steps[Pairs]:
+        """Finds the pairs that reach `threshold`, or each item's best `k`, here or in `other`.
+
+        Within one collection no item pairs with itself, and a threshold alone gives each pair
+        once under a symmetric measure. A long join shows a progress bar on a terminal, unless
+        `progress` says otherwise.
+        """
+        request = self._join_request(
+            other, measure, parameters, threshold=threshold, k=k, where=where
+        )
+        with Progress(f"Joining {self.name}", progress) as bar:
+
+            def decode(reply: pb.JoinResponse) -> Pairs:
+                bar.show(reply.done, reply.total)
+                return read_pairs(reply)
+
+            return join_pairs((yield Gather(request, decode)))
+
+    @streaming_operation
+    def iter_join(
+        self,
+        /,
+        threshold: float | None = None,
+        k: int | None = None,
+        *,
+        other: str | CollectionHandle[Any] | None = None,
+        measure: str | None = None,
+        where: Where | None = None,
+        progress: Callable[[int, int], object] | None = None,
+        **parameters: Any,
+    ) -> Stream[Pairs]:
+        """Gives the pairs of `join` in chunks, in bounded memory. Leaving the loop cancels it.
+
+        `progress` is called with the number of left items done, and their total.
+        """
+
+        def decode(reply: pb.JoinResponse) -> list[Pairs]:
+            if progress is not None:
+                progress(reply.done, reply.total)
+            return [read_pairs(reply)] if reply.scores else []
+
+        request = self._join_request(
+            other, measure, parameters, threshold=threshold, k=k, where=where
+        )
+        return Stream(request, decode)
+
+    def _join_request(
+        self, other: Any, measure: str | None, parameters: dict[str, Any], **fields: Any
+    ) -> Any:
+        other = other.name if isinstance(other, CollectionHandle) else other
+        request = fill(pb.JoinRequest(collection=self.name), other=other, **fields)
+        write_measure(request.measure, measure, parameters)
+        return request

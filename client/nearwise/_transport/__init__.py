@@ -1,0 +1,1 @@
+"""Carries the requests of operations to a server, blocking or under asyncio."""

@@ -1,0 +1,120 @@
+"""How to reach a server, in the terms that gRPC takes."""
+
+import ipaddress
+import json
+import os
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import grpc
+
+from nearwise._errors import InvalidInput, Unavailable
+
+DEFAULT_ADDRESS = "localhost:50051"
+DEFAULT_TIMEOUT = 30.0
+DEFAULT_RETRY_FOR = 15.0
+Pem: TypeAlias = str | os.PathLike[str] | bytes
+
+_CHANNEL_OPTIONS = {
+    "grpc.max_receive_message_length": 128 << 20,
+    "grpc.service_config": json.dumps({"loadBalancingConfig": [{"round_robin": {}}]}),
+    # gRPC's own retries skip requests above 256 KiB, so the drivers do them all.
+    "grpc.enable_retries": 0,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.dns_min_time_between_resolutions_ms": 1000,
+    # Otherwise a new client inherits the backoff of an older one's connection.
+    "grpc.use_local_subchannel_pool": 1,
+    "grpc.keepalive_time_ms": 60_000,
+    "grpc.http2.max_pings_without_data": 0,
+    # Reads a blocking stream on the caller's thread instead of starting one for each call.
+    "SingleThreadedUnaryStream": 1,
+}
+
+
+@dataclass(frozen=True)
+class Tls:
+    """TLS settings. Each file is given as a path, or as its PEM bytes.
+
+    `ca` verifies the server; the default is the public roots. `certificate` and `key` identify
+    this client, for mutual TLS. `server_name` is the name in the server's certificate, if the
+    address does not show it.
+    """
+
+    ca: Pem | None = None
+    certificate: Pem | None = None
+    key: Pem | None = field(default=None, repr=False)
+    server_name: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.certificate is None) != (self.key is None):
+            raise InvalidInput("mutual TLS needs both certificate and key")
+
+
+class Settings:
+    def __init__(
+        self,
+        address: str | Sequence[str],
+        api_key: str | None,
+        tls: Tls | bool,
+        retry_for: float,
+    ) -> None:
+        addresses = [address] if isinstance(address, str) else list(address)
+        if not addresses or not all(addresses):
+            raise InvalidInput("address is empty; write it as 'host:port'")
+        if api_key and not (api_key.isascii() and api_key.isprintable()):
+            raise InvalidInput("api_key must be printable ASCII; look for a stray line break")
+        self.address = ", ".join(addresses)
+        self.headers = (("authorization", f"Bearer {api_key}"),) if api_key else None
+        self.retry_for = retry_for
+        self._target = addresses[0] if len(addresses) == 1 else _resolved(addresses)
+        self._options: dict[str, object] = dict(_CHANNEL_OPTIONS)
+        if len(addresses) > 1:
+            self._options["grpc.default_authority"] = addresses[0]
+        if all(_host_and_port(each)[0] in ("localhost", "127.0.0.1", "::1") for each in addresses):
+            self._options["grpc.enable_http_proxy"] = 0
+        self._credentials = self._secure(Tls() if tls is True else tls) if tls else None
+
+    def _secure(self, tls: Tls) -> grpc.ChannelCredentials:
+        if tls.server_name:
+            self._options["grpc.default_authority"] = tls.server_name
+        return grpc.ssl_channel_credentials(_read(tls.ca), _read(tls.key), _read(tls.certificate))
+
+    def open_channel(self, api: ModuleType) -> Any:
+        """Opens a channel with `grpc` or `grpc.aio`."""
+        options = list(self._options.items())
+        if self._credentials is None:
+            return api.insecure_channel(self._target, options)
+        return api.secure_channel(self._target, self._credentials, options)
+
+
+def _read(pem: Pem | None) -> bytes | None:
+    return pem if pem is None or isinstance(pem, bytes) else Path(pem).read_bytes()
+
+
+def _host_and_port(address: str) -> tuple[str, str]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), port
+
+
+def _resolved(addresses: list[str]) -> str:
+    """Returns one target for several addresses, which gRPC takes only as numbers of one family."""
+    found: list[tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, str]] = []
+    for address in addresses:
+        host, port = _host_and_port(address)
+        if not host or not port.isdecimal():
+            raise InvalidInput(f"address {address!r} is not 'host:port'")
+        try:
+            answers = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        except socket.gaierror:
+            continue  # A replica that is down may have no name; the others can still serve.
+        found += [(ipaddress.ip_address(answer[4][0]), port) for answer in answers]
+    if not found:
+        raise Unavailable(f"none of these addresses resolves: {', '.join(addresses)}")
+    return "ipv6:" + ",".join(
+        f"[{'::ffff:' if ip.version == 4 else ''}{ip}]:{port}" for ip, port in found
+    )
