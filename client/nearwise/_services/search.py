@@ -28,7 +28,7 @@ from nearwise.v1 import search_service_pb2 as pb
 
 # Up to this many hits, a message for each costs less than a stream of columns.
 _FEW_HITS = 100
-_OPTIONS = pb.SearchOptions.DESCRIPTOR.fields_by_name.keys() - {"measure"}
+_OPTIONS = set(pb.SearchOptions.DESCRIPTOR.fields_by_name) - {"measure"}
 
 
 def _write_options(message: pb.SearchOptions, measure: str | None, keywords: dict[str, Any]) -> Any:
