@@ -33,6 +33,7 @@ from nearwise._services.collections import Collection
 from nearwise._services.graphs import Graph
 from nearwise._transport.settings import Tls
 
+__version__ = "0.1.0"
 __all__ = [
     "Additive",
     "AlreadyExists",

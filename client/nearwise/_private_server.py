@@ -28,16 +28,12 @@ class PrivateServer:
         temporary = tempfile.mkdtemp(prefix="nearwise-") if path is None else None
         store = Path(temporary or path or "").absolute()
         self.api_key = secrets.token_urlsafe(32)
-        # Settings meant for a shared server, such as its TLS files, must not reach this one.
-        inherited = {
-            key: value for key, value in os.environ.items() if not key.startswith("NEARWISE_")
-        }
         options = ["--listen", "127.0.0.1:0", "--store", str(store), "--private"]
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "nearwise_server", *options],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**inherited, "NEARWISE_API_KEY": self.api_key},
+            env={**os.environ, "NEARWISE_API_KEY": self.api_key},
             text=True,
             # Ctrl-C in a notebook or a shell is meant for the call, not for the server.
             start_new_session=True,

@@ -124,6 +124,10 @@ class Attempts:
     def delay_after(self, failure: grpc.RpcError) -> float:
         """Returns how long to wait before the next attempt, or raises the call's error."""
         error = self.error(failure)
+        if error.reason == "UNKNOWN_REVISION":
+            # The store was wiped or restored, so the write that reads wait for will never show.
+            self._driver.min_revision = 0
+            return 0
         now = time.monotonic()
         self._first_failure = self._first_failure or now
         patience = self._driver.settings.retry_for

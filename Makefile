@@ -1,0 +1,71 @@
+# Each target sets up what it needs in a .venv* folder, given only Python 3.11 or later and make.
+PYTHON ?= python3
+BIN := .venv/bin
+PEERS := $(wildcard benchmarks/requirements/*.txt)
+# The contract may not break what this commit offers.
+BREAKING_BASE ?= $(shell git describe --tags --abbrev=0 2>/dev/null || git rev-parse HEAD)
+
+.PHONY: run test lint proto bench soak interop light installs pins clean
+
+run: .venv/ready
+	$(BIN)/nearwise serve $(ARGS)
+
+test: .venv/ready
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/ready .venv-stubs/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy tests/client/typed_usage.py
+	$(BIN)/lint-imports
+	$(BIN)/buf lint proto
+	$(BIN)/buf breaking proto --against '.git#ref=$(BREAKING_BASE),subdir=proto'
+	.venv-stubs/bin/python tools/generate_stubs.py --check
+	.venv-stubs/bin/python tools/generate_reference.py --check
+
+proto: .venv-stubs/ready
+	.venv-stubs/bin/python tools/generate_stubs.py
+	.venv-stubs/bin/python tools/generate_reference.py
+
+bench: .venv-bench/ready
+	.venv-bench/bin/python -m benchmarks $(if $(DATA),--data '$(DATA)') $(ARGS)
+
+soak: .venv/ready
+	$(BIN)/python -m tests.soak $(ARGS)
+
+# Also needs Node.js, Go and grpcurl: see docs/grpc.md.
+interop: .venv/ready
+	PATH="$(CURDIR)/$(BIN):$$PATH" python tools/with_server.py bash tools/interop.sh
+
+# The library alone, on the oldest and the newest dependencies that it declares.
+light: .venv/ready
+	PATH="$(CURDIR)/$(BIN):$$PATH" python tools/with_server.py bash tools/check_light.sh
+
+# A wheel and a git URL, each installed outside the checkout.
+installs: .venv/ready
+	PATH="$(CURDIR)/$(BIN):$$PATH" bash tools/check_installs.sh
+
+# Brings the pins in line with pyproject.toml. ARGS=--upgrade moves them to the newest versions.
+pins: .venv/ready
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--all-extras --group dev pyproject.toml --output-file requirements/dev.txt $(ARGS)
+
+clean:
+	rm -rf .venv .venv-bench .venv-stubs build dist
+
+.venv/ready: pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement requirements/dev.txt --editable .
+	touch $@
+
+.venv-bench/ready: pyproject.toml requirements/dev.txt $(PEERS)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --constraint requirements/dev.txt --editable '.[plot]' \
+		$(addprefix --requirement ,$(PEERS))
+	touch $@
+
+.venv-stubs/ready: requirements/stubs.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,15 @@
+# Installs a wheel and a git URL of this checkout, each elsewhere, and runs the demo from each.
+set -euo pipefail
+checkout=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset PYTHONPATH
+
+python -m pip wheel --quiet --no-deps --wheel-dir . "$checkout"
+for source in "$PWD"/nearwise-*.whl "git+file://$checkout"; do
+    echo "Installing $source"
+    python -m venv --clear venv
+    venv/bin/pip install --quiet --no-compile "$source"
+    venv/bin/nearwise demo
+done
