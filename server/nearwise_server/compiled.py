@@ -10,10 +10,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from nearwise_server.linking import HelperCompiler
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _SOURCE_ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(rb"^from (nearwise_server[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_LINK_ONLY = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
 
 
 def _cache_root() -> Path:
@@ -56,10 +59,10 @@ def allocating_kernel(function: _Function) -> _Function:
 
 
 def helper(function: _Function) -> _Function:
-    """Compiles a function that only kernels call, which spares building a Python entry point."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True)
+    """Compiles a function that only kernels call."""
+    return _compile(function, **_LINK_ONLY)
 
 
 def inline(function: _Function) -> _Function:
     """Like `helper`, for a short function in a hot loop."""
-    return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
+    return _compile(function, forceinline=True, **_LINK_ONLY)
