@@ -1,5 +1,6 @@
 """Names for array types, and helpers for rows that are stored back to back."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -23,3 +24,12 @@ def offsets_of(lengths: Array) -> Ints:
 def row_of(offsets: Ints, entry: int) -> int:
     """Returns the row that holds an entry."""
     return int(np.searchsorted(offsets, entry, side="right")) - 1
+
+
+def cut_by_size(sizes: Array, most: int) -> Iterator[tuple[int, int]]:
+    """Cuts rows into (start, stop) spans whose sizes total `most` at most, or of a single row."""
+    offsets, start = offsets_of(sizes), 0
+    while start < len(sizes):
+        stop = max(row_of(offsets, offsets[start] + most), start + 1)
+        yield start, stop
+        start = stop

@@ -165,6 +165,21 @@ class KeyIndex:
     def order(self) -> KeyOrder:
         return (self._table or _Integers()).order()
 
+    @property
+    def is_typed(self) -> bool:
+        return self._table is not None
+
+    @property
+    def key_bytes(self) -> int:
+        """The size of the keys themselves."""
+        order = self.order
+        return 8 * self._count + (int(order.values[self._count]) if order.are_strings else 0)
+
+    @staticmethod
+    def of_type(noun: str, like: Keys) -> KeyIndex:
+        """Returns an empty index whose type is already fixed."""
+        return KeyIndex(noun, _Strings() if are_strings(like) else _Integers())
+
     def find(self, keys: Keys) -> Codes:
         """Returns each key's code, or ABSENT. Keys of the wrong type are refused."""
         if not self._table or not len(keys):

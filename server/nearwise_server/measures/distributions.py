@@ -1,0 +1,172 @@
+"""Smoothing, and the divergences between two distributions.
+
+Both sides are proportional to the background on the features that neither has. Those features
+therefore act as one extra position, whatever the size of the support.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwise_server.arrays import Floats
+from nearwise_server.compiled import helper, inline
+from nearwise_server.measures import formula as f
+from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.pair import Pair, shared_count, support_size, total
+
+_LN2 = math.log(2)
+# Below this a probability has lost digits, so its logarithm is taken from the raw numbers.
+_TINY = 1e-290
+
+
+class Background(NamedTuple):
+    support: float
+    weight: float  # The total of the background's weights over the support.
+    absent: float  # Its share on the features that the pair does not have.
+
+
+class Mixture(NamedTuple):
+    """One side's probabilities: own * count / own_total + prior * background / prior_total."""
+
+    own: float
+    own_total: float
+    prior: float
+    prior_total: float
+
+
+@helper
+def background_of(formula: Formula, pair: Pair, count: int) -> Background:
+    """Turns the gains into background probabilities, with the absent features' share at the end."""
+    gains = pair.gains[: count + 1]
+    pair.x[count] = pair.y[count] = gains[count] = 0.0
+    if formula.smoothing == f.NO_SMOOTHING:
+        return Background(0.0, 1.0, 0.0)
+    support = formula.dimension if formula.dimension else support_size(formula, pair, count)
+    weight = 1 + (support - 1) * formula.default_gain
+    absent = 1 - total(gains) / weight
+    if absent < 1e-15 or (formula.default_gain and count >= support):
+        absent = 0.0
+    for i in range(count):
+        gains[i] /= weight
+    gains[count] = absent
+    return Background(support, weight, absent)
+
+
+@helper
+def smooth(formula: Formula, support: float, raw: Floats, gains: Floats, out: Floats) -> Mixture:
+    """Writes one side's probabilities, which are NaN if it has no mass."""
+    scale, mass = 1.0, total(raw)
+    if mass > 1e300:
+        scale = 2.0**-64
+        for i in range(len(raw)):
+            out[i] = raw[i] * scale
+        mass = total(out)
+    if formula.smoothing == f.JELINEK_MERCER:
+        side = Mixture((1 - formula.strength) * scale, mass, formula.strength, 1.0)
+    else:
+        prior = formula.strength * (support if formula.smoothing == f.ADDITIVE else 1.0) * scale
+        side = Mixture(scale, mass + prior, prior, mass + prior)
+    prior_share = side.prior / side.prior_total
+    for i in range(len(raw)):
+        out[i] = raw[i] / side.own_total * side.own + prior_share * gains[i]
+    return side
+
+
+@helper
+def _log_probability(side: Mixture, raw: float, gain: float) -> float:
+    """Works in logarithms throughout, for a probability that underflows."""
+    own = np.log(raw) + np.log(side.own) - np.log(side.own_total)
+    prior = np.log(gain) + np.log(side.prior) - np.log(side.prior_total)
+    larger = max(own, prior)
+    return float(
+        larger + np.log1p(np.exp(min(own, prior) - larger)) if larger > -np.inf else larger
+    )
+
+
+@inline
+def _log_terms(formula: Formula, pair: Pair, count: int, left: Mixture, right: Mixture) -> None:
+    """Fills the terms for KL, cross entropy or PSI."""
+    x, y, u, v = pair.x, pair.y, pair.u, pair.v
+    if formula.reverse:
+        x, y, u, v, left, right = y, x, v, u, right, left
+    for i in range(count + 1):
+        p, q = u[i], v[i]
+        factor = p - q if formula.code == f.PSI else p
+        if p > _TINY and q > _TINY:
+            pair.terms[i] = factor * math.log((1 if formula.code == f.CROSS_ENTROPY else p) / q)
+            continue
+        log_p = _log_probability(left, x[i], pair.gains[i])
+        log_q = _log_probability(right, y[i], pair.gains[i])
+        if log_p == -np.inf:
+            pair.terms[i] = np.inf if formula.code == f.PSI and log_q > -np.inf else 0.0
+        elif log_q == -np.inf:
+            pair.terms[i] = np.inf
+        else:
+            pair.terms[i] = factor * ((0 if formula.code == f.CROSS_ENTROPY else log_p) - log_q)
+
+
+@inline
+def _absent_entropy(formula: Formula, pair: Pair, count: int, background: Background) -> float:
+    """Returns the entropy of the background among the absent features.
+
+    Unlike the divergences, cross entropy changes when those are merged into one position.
+    """
+    default = formula.default_gain
+    information = formula.background_information
+    if default:
+        information += (background.support - formula.live_features) * default * math.log(default)
+    for gain in pair.gains[:count]:
+        if gain:
+            information -= gain * background.weight * math.log(gain * background.weight)
+    absent_weight = background.absent * background.weight
+    return max(math.log(absent_weight) - information / absent_weight, 0.0)
+
+
+@inline
+def _js_term(p: float, q: float) -> float:
+    both = p + q
+    if p == 0 or q == 0:
+        return both * (_LN2 / 2)
+    gap = ((p - q) / both) ** 2
+    if gap < 1e-4:
+        # The logarithms would cancel here, and the distance's square root would magnify the loss.
+        return both * gap * (1 / 4 + gap * (1 / 24 + gap * (1 / 60 + gap / 112)))
+    return (p * math.log(2 * p / both) + q * math.log(2 * q / both)) / 2
+
+
+@inline
+def _bounded_divergence(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
+    u, v, terms = pair.u[: count + 1], pair.v[: count + 1], pair.terms[: count + 1]
+    is_js = formula.code in (f.JS, f.JS_DISTANCE)
+    for i in range(count + 1):
+        if is_js:
+            terms[i] = _js_term(u[i], v[i])
+        elif formula.code == f.HELLINGER:
+            terms[i] = (math.sqrt(u[i]) - math.sqrt(v[i])) ** 2 / 2
+        else:
+            terms[i] = abs(u[i] - v[i]) / 2
+    summed, highest = total(terms), _LN2 if is_js else 1.0
+    disjoint = formula.smoothing == f.NO_SMOOTHING and shared_count(pair, count) == 0
+    score = (highest if disjoint else min(summed, highest)) / formula.log_base
+    if formula.code in (f.JS_DISTANCE, f.HELLINGER):
+        score = math.sqrt(score)
+    return score, score / summed if summed else 0.0
+
+
+@helper
+def divergence(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
+    """Returns the score, and the factor that turns its terms into contributions."""
+    background = background_of(formula, pair, count)
+    size, gains = count + 1, pair.gains[: count + 1]
+    left = smooth(formula, background.support, pair.x[:size], gains, pair.u[:size])
+    right = smooth(formula, background.support, pair.y[:size], gains, pair.v[:size])
+    if left.own_total == 0 or right.own_total == 0:
+        return np.nan, np.nan
+    if formula.code > f.PSI:
+        return _bounded_divergence(formula, pair, count)
+    _log_terms(formula, pair, count, left, right)
+    if formula.code == f.CROSS_ENTROPY and background.absent:
+        absent_share = pair.v[count] if formula.reverse else pair.u[count]
+        pair.terms[count] += absent_share * _absent_entropy(formula, pair, count, background)
+    return max(total(pair.terms[:size]), 0.0) / formula.log_base, 1 / formula.log_base

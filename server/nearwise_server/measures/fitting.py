@@ -1,0 +1,92 @@
+"""Binds a measure to the values that it takes from a collection or from the caller."""
+
+from typing import Any
+
+import numpy as np
+
+from nearwise_server.arrays import Floats
+from nearwise_server.errors import InvalidInput
+from nearwise_server.items.coding import FeatureSpace
+from nearwise_server.keys import string_keys
+from nearwise_server.measures import formula as f
+from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.scorer import Scorer
+from nearwise_server.measures.statistics import Statistics
+
+# Values for fields of a `Formula`.
+_Fields = dict[str, Any]
+
+
+def fit(
+    measure: Measure,
+    statistics: Statistics | None,
+    space: FeatureSpace,
+    dense: bool,
+    width: int,
+    *,
+    checks_only: bool = False,
+) -> Scorer:
+    """Binds a measure to its statistics. `width` is the vectors' length, or 0 if there is none.
+
+    With `checks_only` the result cannot score, and spares a write the cost of the statistics.
+    """
+    formula = measure.formula
+    if 0 < formula.dimension < width:
+        raise InvalidInput(
+            f"`dimension` is {formula.dimension:.0f}, but vectors have length {width}"
+        )
+    changes: _Fields = {"dense": dense}
+    needs_dimension = formula.code in (f.SMC, f.PEARSON)
+    if not formula.dimension and (needs_dimension or formula.smoothing):
+        if needs_dimension and not (dense or width):
+            raise InvalidInput(f"{measure.name} on sparse items needs `dimension`")
+        changes["dimension"] = float(width)
+    if statistics:
+        changes["frequencies"] = statistics.frequencies
+        changes["live_features"] = float(statistics.live_features)
+        changes |= {} if checks_only else _fitted(measure, statistics)
+    elif measure.is_tfidf or formula.code == f.BM25:
+        needy = "weighting tfidf" if measure.is_tfidf else measure.name
+        raise InvalidInput(f"{needy} takes its statistics from a collection; compare within one")
+    if formula.smoothing and measure.smoothing and measure.smoothing.background:
+        changes |= _background(
+            _given_background(measure.smoothing.background, space, width * dense)
+        )
+    return Scorer(measure, formula._replace(**changes), space)
+
+
+def _fitted(measure: Measure, statistics: Statistics) -> _Fields:
+    if measure.is_tfidf:
+        return _gains(statistics.idf)
+    if measure.spec.code == f.BM25:
+        length, scale = statistics.mean_length
+        return _gains(statistics.bm25_idf) | {"mean_length": length, "length_scale": scale}
+    if measure.formula.smoothing in (f.DIRICHLET, f.JELINEK_MERCER):
+        unused = len(statistics.frequencies) - statistics.live_features
+        return _background(statistics.background, unused + 1)
+    return {}
+
+
+def _gains(values: Floats) -> _Fields:
+    """The last value is that of unseen features."""
+    return {"gains": values, "default_gain": float(values[-1])}
+
+
+def _background(weights: Floats, not_live: int = 0) -> _Fields:
+    information = weights * np.log(np.where(weights > 0, weights, 1))
+    live_information = float(information.sum() - not_live * information[-1])
+    return _gains(weights) | {"background_information": live_information}
+
+
+def _given_background(given: dict[str, list[Any]], space: FeatureSpace, width: int) -> Floats:
+    """Returns the background by feature code, then its features outside the space, then 0."""
+    features, weights = given["features"], given["weights"]
+    keys = string_keys(features) if isinstance(features[0], str) else np.array(features, np.int64)
+    if width and (keys.dtype == object or not np.array_equal(np.sort(keys), np.arange(width))):
+        raise InvalidInput(f"the background must be a vector of length {width}")
+    codes = keys if width else space.find(keys)
+    shares = np.array(weights, np.float64) / max(weights)
+    shares /= shares.sum()
+    by_code = np.zeros(width or len(space))
+    by_code[codes[codes >= 0]] = shares[codes >= 0]
+    return np.concatenate((by_code, shares[codes < 0], [0.0]))

@@ -1,0 +1,168 @@
+"""Two rows laid side by side, and the sums that every definition is built from.
+
+Definitions read aligned vectors, so each is written once for sparse and dense rows alike.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwise_server.arrays import Codes, Floats
+from nearwise_server.compiled import helper, inline
+from nearwise_server.items.rows import Rows
+from nearwise_server.measures.formula import Formula
+
+# Products of four weights in this range, and sums of them, neither overflow nor vanish.
+SMALLEST_ORDINARY, LARGEST_ORDINARY = 1e-60, 1e60
+
+# Long sums are added in runs, which keeps their rounding error within the stated accuracy.
+_RUN = 2048
+
+
+class Pair(NamedTuple):
+    """Scratch space with a position for each feature that either row has."""
+
+    features: Codes
+    x: Floats  # The raw weights.
+    y: Floats
+    u: Floats  # The weights after weighting, scaling or smoothing.
+    v: Floats
+    gains: Floats  # Each feature's number from the formula.
+    terms: Floats  # What each feature adds to the score. One more stands for all absent features.
+
+
+def new_pair(capacity: int) -> Pair:
+    """Returns room for rows whose lengths add up to `capacity`."""
+    return Pair(np.empty(capacity + 1, np.int32), *np.empty((6, capacity + 1)))
+
+
+@inline
+def _append(rows: Rows, start: int, stop: int, features: Codes, own: Floats, other: Floats) -> int:
+    """Copies entries that only one side has, and returns their number."""
+    for i in range(stop - start):
+        entry = np.uint64(start + i)
+        features[i], own[i], other[i] = rows.features[entry], rows.weights[entry], 0.0
+    return stop - start
+
+
+@inline
+def _merge(left: Rows, left_row: int, right: Rows, right_row: int, pair: Pair) -> int:
+    i, left_stop = left.offsets[left_row], left.offsets[left_row + 1]
+    j, right_stop = right.offsets[right_row], right.offsets[right_row + 1]
+    count = 0
+    while i < left_stop and j < right_stop:
+        a, b, at = left.features[np.uint64(i)], right.features[np.uint64(j)], np.uint64(count)
+        # Multiplying spares a branch that cannot be predicted.
+        pair.features[at] = min(a, b)
+        pair.x[at] = left.weights[np.uint64(i)] * (a <= b)
+        pair.y[at] = right.weights[np.uint64(j)] * (b <= a)
+        i, j, count = i + (a <= b), j + (b <= a), count + 1
+    features, x, y = pair.features[count:], pair.x[count:], pair.y[count:]
+    if i < left_stop:
+        return count + _append(left, i, left_stop, features, x, y)
+    return count + _append(right, j, right_stop, features, y, x)
+
+
+@inline
+def _copy(rows: Rows, row: int, pair: Pair, target: Floats) -> int:
+    weights = rows.weights[rows.offsets[row] : rows.offsets[row + 1]]
+    for i in range(len(weights)):
+        pair.features[i], target[i] = i, weights[i]
+    return len(weights)
+
+
+@inline
+def _look_up_gains(formula: Formula, pair: Pair, count: int) -> None:
+    gains, known = pair.gains[:count], len(formula.gains)
+    for i in range(count):
+        feature = np.uint32(pair.features[i])
+        gains[i] = formula.gains[feature] if feature < known else formula.default_gain
+
+
+@inline
+def align(formula: Formula, left: Rows, i: int, right: Rows, j: int, pair: Pair) -> int:
+    """Fills `x`, `y` and `gains` from two rows, and returns the number of positions."""
+    if formula.dense:
+        _copy(left, i, pair, pair.x)
+        count = _copy(right, j, pair, pair.y)
+    else:
+        count = _merge(left, i, right, j, pair)
+    _look_up_gains(formula, pair, count)
+    return count
+
+
+@inline
+def load(formula: Formula, rows: Rows, row: int, pair: Pair) -> int:
+    """Fills `x` and `gains` from one row, and returns the number of positions."""
+    if formula.dense:
+        count = _copy(rows, row, pair, pair.x)
+    else:
+        count = _append(
+            rows, rows.offsets[row], rows.offsets[row + 1], pair.features, pair.x, pair.y
+        )
+    _look_up_gains(formula, pair, count)
+    return count
+
+
+@inline
+def shared_count(pair: Pair, count: int) -> int:
+    shared = 0
+    for i in range(count):
+        shared += (pair.x[i] != 0) & (pair.y[i] != 0)
+    return shared
+
+
+@inline
+def support_size(formula: Formula, pair: Pair, count: int) -> float:
+    """Returns the number of live features, plus those of the pair that are not."""
+    if formula.dense:
+        return float(count)
+    unseen = 0
+    for i in range(count):
+        feature = np.uint32(pair.features[i])
+        if feature >= len(formula.frequencies) or formula.frequencies[feature] == 0:
+            unseen += 1
+    return formula.live_features + unseen
+
+
+@helper
+def total(values: Floats) -> float:
+    """Adds in an order that depends on the length alone, so that every caller gets one result."""
+    result, whole = 0.0, len(values) & ~3
+    for start in range(0, whole, _RUN):
+        run = values[start : min(start + _RUN, whole)]
+        a = b = c = d = 0.0
+        for i in range(len(run) // 4):
+            a, b, c, d = a + run[4 * i], b + run[4 * i + 1], c + run[4 * i + 2], d + run[4 * i + 3]
+        result += (a + c) + (b + d)
+    for value in values[whole:]:
+        result += value
+    return result
+
+
+@helper
+def inner(left: Floats, right: Floats, terms: Floats) -> float:
+    """Returns a dot product, and leaves its terms."""
+    for i in range(len(terms)):
+        terms[i] = left[i] * right[i]
+    return total(terms)
+
+
+@helper
+def peak(values: Floats) -> float:
+    largest = 0.0
+    for value in values:
+        largest = max(abs(value), largest)
+    return largest
+
+
+@inline
+def is_ordinary(largest: float) -> bool:
+    return largest == 0 or SMALLEST_ORDINARY <= largest <= LARGEST_ORDINARY
+
+
+@helper
+def scale_for(largest: float) -> float:
+    """Returns 1, or the power of two that brings an extreme magnitude near 1 without rounding."""
+    return 1.0 if is_ordinary(largest) else math.ldexp(1.0, -max(math.frexp(largest)[1], -1000))

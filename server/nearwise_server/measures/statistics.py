@@ -1,0 +1,76 @@
+"""What measures fit on a collection's live items. Each value is computed once a snapshot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from nearwise_server.arrays import Bools, Codes, Floats
+from nearwise_server.items.rows import Rows
+
+# Applied to sums of weights that would otherwise overflow.
+_DOWNSCALE = 2.0**-64
+
+
+class LiveRows(Protocol):
+    @property
+    def rows(self) -> Rows: ...
+    @property
+    def live(self) -> Bools: ...
+    @property
+    def live_weight(self) -> float: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Integer counts are kept up by each write. Sums are taken afresh, so they cannot drift."""
+
+    item_count: int
+    frequencies: Codes  # How many live items have each feature.
+    width: int  # The length of dense rows, or 0.
+    parts: Sequence[LiveRows]
+
+    @cached_property
+    def live_features(self) -> int:
+        return self.width or int(np.count_nonzero(self.frequencies))
+
+    @cached_property
+    def idf(self) -> Floats:
+        """The IDF of each feature, and last that of an unseen one."""
+        return np.log((1 + self.item_count) / (1 + self._frequencies_and_unseen())) + 1
+
+    @cached_property
+    def bm25_idf(self) -> Floats:
+        """As `idf`, in Lucene's form."""
+        frequencies = self._frequencies_and_unseen()
+        return np.log1p((self.item_count - frequencies + 0.5) / (frequencies + 0.5))
+
+    @cached_property
+    def mean_length(self) -> tuple[float, float]:
+        """The mean total weight of an item times a scale, and that scale."""
+        weight, scale = sum(part.live_weight for part in self.parts), 1.0
+        if weight > 1e300:
+            weight, scale = float(self._pooled(_DOWNSCALE).sum()), _DOWNSCALE
+        return weight / max(self.item_count, 1), scale
+
+    @cached_property
+    def background(self) -> Floats:
+        """(C + 1) / (T + 1) for pooled counts C with total T, and last an unseen feature's."""
+        scale = self.mean_length[1]
+        pooled = np.append(self._pooled(scale), 0.0)
+        return (pooled + scale) / (pooled.sum() + scale)  # type: ignore[no-any-return]
+
+    def _frequencies_and_unseen(self) -> Floats:
+        return np.append(self.frequencies, 0.0)
+
+    def _pooled(self, scale: float) -> Floats:
+        pooled = np.zeros(len(self.frequencies))
+        for part in self.parts:
+            weights = part.rows.weights * scale * part.live.repeat(part.rows.lengths)
+            if self.width:
+                pooled += np.ascontiguousarray(weights.reshape(-1, self.width).T).sum(axis=1)
+            else:
+                pooled += np.bincount(part.rows.features, weights, len(pooled))
+        return pooled
