@@ -1,0 +1,205 @@
+"""A segment's rows under one projection, narrowed and laid out for the filter."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwise_server.arrays import Array, Bytes, Codes, Floats, Ints, offsets_of
+from nearwise_server.compiled import kernel
+from nearwise_server.hashing import empty_table, insert_all
+from nearwise_server.items.rows import Rows
+from nearwise_server.measures import bounds
+from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.pair import new_pair
+from nearwise_server.search.lanes import LANES
+
+# Rows are bounded, and passed over, this many at a time.
+BLOCK = 2 * LANES
+# A stored value is rounded up to this many steps of its feature's largest.
+STEPS = 255
+# What presence is stored as. Times a query weight of 2, over 256, it counts exactly.
+PRESENT = 128
+NO_COLUMN = -1
+
+# A feature in more than this share of rows is quicker to add as a column of bytes.
+_COLUMN_SHARE = 1 / 64
+_SHORTEST_COLUMN = 16
+# What columns may take beyond the postings that they replace.
+_SPARE_BYTES_PER_ENTRY, _BYTES_PER_ROW = 7.5, 40
+
+
+class Layout(NamedTuple):
+    """Rows in order of size, so that each block's rows are alike."""
+
+    rows: Codes  # The segment's row at each position.
+    scales: Floats  # Stored vectors were divided by this. Infinite for a row with no bound.
+    sizes: Floats
+    block_scales: Floats  # The largest of each block.
+    block_sizes: Floats  # The smallest of each block.
+
+
+class Terms(NamedTuple):
+    """Sparse vectors by feature: a column of bytes if it is frequent, else a list of postings."""
+
+    table: Codes
+    features: Ints
+    peaks: Floats  # Each feature's largest value.
+    column_starts: Ints  # Where it starts in `columns`, or NO_COLUMN.
+    columns: Bytes
+    posting_starts: Ints
+    postings: Array  # position << 8 | value, as uint32.
+
+
+class Index(NamedTuple):
+    layout: Layout
+    terms: Terms  # Empty for dense rows.
+    vectors: Array  # Dense rows in float32, of norm 1 at most. Empty for sparse rows.
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (*self.layout, *self.terms, self.vectors))
+
+
+NO_VECTORS = np.empty((0, 0), np.float32)
+_NO_INTS = np.empty(0, np.int64)
+_NO_TERMS = Terms(
+    empty_table(0),
+    _NO_INTS,
+    np.empty(0),
+    _NO_INTS,
+    np.empty(0, np.uint8),
+    _NO_INTS,
+    np.empty(0, np.uint32),
+)
+
+
+def project(
+    formula: Formula, projection: int, rows: Rows, *, is_query: bool, with_vectors: bool = True
+) -> tuple[Floats, Floats]:
+    """Returns the rows' vectors, entry by entry, and each row's size and offset."""
+    vectors = np.empty(len(rows.weights) if with_vectors else 0)
+    numbers, pair = np.empty((rows.height, 2)), new_pair(rows.longest)
+    bounds.project_rows(formula, projection, rows, is_query, pair, vectors, numbers)
+    return vectors, numbers
+
+
+def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | None) -> Index:
+    """Indexes the chosen rows, or all. Empty rows are left out, as they are never hits."""
+    if chosen is not None:
+        rows = rows.take(chosen)
+    vectors, numbers = project(formula, projection, rows, is_query=False)
+    sizes = numbers[:, 0]
+    order = rows.lengths.nonzero()[0]
+    order = order[sizes[order].argsort(kind="stable")]
+    sizes = sizes[order]
+    terms, matrix = _NO_TERMS, NO_VECTORS
+    if formula.dense and len(order):
+        matrix, scales = narrowed(vectors.reshape(rows.height, -1)[order], projection)
+    else:
+        is_norm = projection in (bounds.VALUES, bounds.ROOTS)
+        scales = np.where(sizes > 0, sizes, 1.0) if is_norm else np.ones(len(order))
+    scales[np.isnan(sizes)] = np.inf
+    if not formula.dense and projection != bounds.UNBOUNDED:
+        terms = _build_terms(rows, vectors, order, scales, projection == bounds.PRESENCE)
+    segment_rows = (order if chosen is None else chosen[order]).astype(np.int32)
+    return Index(_layout(segment_rows, scales, sizes), terms, matrix)
+
+
+def resized(index: Index, formula: Formula, projection: int, rows: Rows) -> Index:
+    """Returns an index with its sizes taken afresh, which is far quicker than building one."""
+    layout = index.layout
+    sizes = project(formula, projection, rows, is_query=False, with_vectors=False)[1][
+        layout.rows, 0
+    ]
+    return index._replace(layout=_layout(layout.rows, layout.scales, sizes))
+
+
+def narrowed(vectors: Floats, projection: int | None = None) -> tuple[Array, Floats]:
+    """Returns dense vectors in float32, and what each was divided by to fit a norm of 1."""
+    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    if projection not in (None, bounds.VALUES, bounds.ROOTS, bounds.PRESENCE):
+        # The order of size says nothing of these norms, and unlike ones would loosen a block.
+        norms[:] = norms.max()
+    return (vectors / np.where(norms > 0, norms, 1)[:, None]).astype(np.float32), norms
+
+
+def aligned_zeros(count: int, kind: type[np.generic]) -> Array:
+    """Returns zeros that start on a cache line, so that no vector load straddles two."""
+    size = count * np.dtype(kind).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(kind)
+
+
+def _layout(rows: Codes, scales: Floats, sizes: Floats) -> Layout:
+    sizes, starts = np.where(np.isnan(sizes), 0, sizes), np.arange(0, len(rows), BLOCK)
+    block_scales, block_sizes = (
+        np.maximum.reduceat(scales, starts),
+        np.minimum.reduceat(sizes, starts),
+    )
+    return Layout(rows, scales, sizes, block_scales, block_sizes)
+
+
+def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, counted: bool) -> Terms:
+    features, terms = _number_features(rows.features)
+    frequencies = np.bincount(terms, minlength=len(features))
+    height = -(-len(order) // BLOCK) * BLOCK
+    frequent = _choose_columns(frequencies, height)
+    # An odd number of cache lines apart, columns do not compete for the same cache sets.
+    stride = height + LANES
+    column_starts = np.full(len(features), NO_COLUMN)
+    column_starts[frequent] = np.arange(len(frequent)) * stride
+    frequencies[frequent] = 0
+    posting_starts = offsets_of(frequencies)
+    table = empty_table(len(features))
+    insert_all(table, features, 0, features, np.empty(len(features), np.int32))
+    built = Terms(
+        table,
+        features,
+        np.zeros(len(features)),
+        column_starts,
+        aligned_zeros(len(frequent) * stride, np.uint8),
+        posting_starts,
+        np.empty(posting_starts[-1], np.uint32),
+    )
+    _fill(Rows(rows.offsets, terms, vectors), order, scales, counted, posting_starts.copy(), built)
+    return built
+
+
+def _number_features(features: Codes) -> tuple[Ints, Codes]:
+    """Returns the distinct features, and each entry's position among them."""
+    capacity = min(len(features), int(features.max(initial=0)) + 1)
+    distinct, terms = np.empty(capacity, np.int64), np.empty(len(features), np.int32)
+    count = insert_all(empty_table(capacity), distinct, 0, features.astype(np.int64), terms)
+    return distinct[:count].copy(), terms
+
+
+def _choose_columns(frequencies: Ints, height: int) -> Ints:
+    frequent = (frequencies >= max(height * _COLUMN_SHARE, _SHORTEST_COLUMN)).nonzero()[0]
+    frequent = frequent[np.argsort(-frequencies[frequent])]
+    extra_bytes = np.cumsum(height - 4 * frequencies[frequent])
+    spare = _SPARE_BYTES_PER_ENTRY * frequencies.sum() - _BYTES_PER_ROW * height
+    return frequent[extra_bytes <= max(spare, 0)]
+
+
+@kernel
+def _fill(
+    rows: Rows, order: Ints, scales: Floats, counted: bool, cursors: Ints, terms: Terms
+) -> None:
+    for position in range(len(order)):
+        for entry in range(rows.offsets[order[position]], rows.offsets[order[position] + 1]):
+            # Magnitudes bound a product of signed values too.
+            rows.weights[entry] = abs(rows.weights[entry]) / scales[position]
+            term = rows.features[entry]
+            terms.peaks[term] = max(terms.peaks[term], rows.weights[entry])
+    for position in range(len(order)):
+        for entry in range(rows.offsets[order[position]], rows.offsets[order[position] + 1]):
+            term, value = rows.features[entry], rows.weights[entry]
+            steps = max(math.ceil(value / terms.peaks[term] * STEPS), 1) if value else 1
+            steps = PRESENT if counted else steps
+            if terms.column_starts[term] == NO_COLUMN:
+                terms.postings[cursors[term]] = position << 8 | steps
+                cursors[term] += 1
+            else:
+                terms.columns[terms.column_starts[term] + position] = steps

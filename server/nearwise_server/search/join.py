@@ -1,0 +1,66 @@
+"""A search for every item of a collection."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearwise_server.arrays import Codes, Floats
+from nearwise_server.errors import InvalidInput
+from nearwise_server.items.coding import FeatureSpace, recoded
+from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.scorer import Side
+from nearwise_server.search.nearest import Queries, check_queries, search_planned
+from nearwise_server.search.plan import Load, Plan, Wanted
+from nearwise_server.search.select import NO_ID
+from nearwise_server.search.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The next pairs of a join, by the id codes of their collections."""
+
+    left: Codes
+    right: Codes
+    scores: Floats
+    done: int
+    total: int
+
+
+def join(left: Snapshot, right: Snapshot, measure: Measure, wanted: Wanted) -> Iterator[Pairs]:
+    """Yields pairs in ascending order of left id. Pass one snapshot twice for a self-join."""
+    is_self = left is right
+    if left.dense != right.dense or (left.width and right.width and left.width != right.width):
+        raise InvalidInput("a join needs two sparse collections, or two dense ones of one length")
+    new_codes, unknown = right.vocabulary.assign(left.vocabulary.keys[: 0 if is_self else None])
+    scorer = right.scorer(measure, FeatureSpace(right.vocabulary, unknown), left.width)
+    ids = _left_ids(left, wanted if is_self else Wanted())
+    plan = Plan(right, scorer, wanted, Load(len(ids), left.traits))
+
+    def read(start: int, stop: int) -> Queries:
+        items, _ = left.gather(ids[start:stop])
+        rows = recoded(items.rows, new_codes) if len(new_codes) else items.rows
+        side = Side(rows, left.describer(items.ids))
+        check_queries(scorer, side)
+        return Queries(side, items.ids if is_self else np.full(len(items), NO_ID, np.int32))
+
+    once = is_self and wanted.k is None and measure.symmetric
+    done = 0
+    for hits in search_planned(plan, len(ids), read, only_later=once):
+        lefts = ids[done : done + len(hits.counts)].repeat(hits.counts)
+        done += len(hits.counts)
+        yield Pairs(lefts, hits.ids, hits.scores, done, len(ids))
+    if not done:
+        yield Pairs(ids, ids, np.empty(0), 0, 0)
+
+
+def _left_ids(snapshot: Snapshot, wanted: Wanted) -> Codes:
+    """Returns the ids of the items that pass the filter. An empty item pairs with nothing."""
+    chosen = [np.empty(0, np.int32)]
+    for part in snapshot.parts:
+        mask = part.live & (part.rows.lengths > 0)
+        if wanted.where:
+            mask &= part.segment.passing(wanted.where).mask
+        chosen.append(part.segment.items.ids[mask])
+    ids = np.concatenate(chosen)
+    return ids[snapshot.ids.keys[ids].argsort(kind="stable")]

@@ -1,0 +1,150 @@
+"""Exact top-k and threshold search, chunk by chunk on all cores."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwise_server.arrays import Codes, Floats, Ints
+from nearwise_server.compiled import kernel
+from nearwise_server.measures import bounds
+from nearwise_server.measures import formula as f
+from nearwise_server.measures.definition import transformed
+from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.pair import new_pair
+from nearwise_server.measures.scorer import Scorer, Side
+from nearwise_server.search.heap import Heaps, new_heaps, sort_heap
+from nearwise_server.search.index import BLOCK
+from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
+from nearwise_server.search.products import new_sums
+from nearwise_server.search.select import NO_ID, Rules, new_tournament, search_segment
+from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.work import CORES, in_parallel, spans
+
+# These bound a chunk's time, so that a cancelled call stops soon, and its memory.
+_QUERIES_PER_CHUNK = 256
+_FILTERED_ENTRIES_PER_CHUNK = 1 << 30
+_SCANNED_ENTRIES_PER_CHUNK = 1 << 21
+_DENSE_QUERIES_PER_CHUNK = 64
+_HITS_PER_CHUNK = 1 << 19
+# Below this, handing a chunk to another thread costs more than it saves.
+_LEAST_ENTRIES_PER_CHUNK = 1 << 23
+
+
+class Hits(NamedTuple):
+    """The hits of consecutive queries, back to back."""
+
+    counts: Ints
+    ids: Codes
+    scores: Floats
+
+
+class Queries(NamedTuple):
+    side: Side
+    own_ids: Codes  # For each query an id code to leave out, or NO_ID.
+
+
+def search(
+    snapshot: Snapshot, scorer: Scorer, side: Side, own_ids: Codes | None, wanted: Wanted
+) -> Iterator[Hits]:
+    check_queries(scorer, side)
+    plan = Plan(snapshot, scorer, wanted, Load(len(side), side.any_traits))
+    own = np.full(len(side), NO_ID, np.int32) if own_ids is None else own_ids
+
+    def read(start: int, stop: int) -> Queries:
+        return Queries(side.between(start, stop), own[start:stop])
+
+    return search_planned(plan, len(side), read)
+
+
+def check_queries(scorer: Scorer, side: Side) -> None:
+    scorer.check(side)
+    rows = np.arange(len(side))
+    scorer.check_support(side, rows, side, rows)
+
+
+def search_planned(
+    plan: Plan, count: int, read: Callable[[int, int], Queries], *, only_later: bool = False
+) -> Iterator[Hits]:
+    """Searches for `count` queries, which `read` supplies a span at a time."""
+    unlimited = plan.wanted.k is None
+    most = min(len(plan.snapshot), len(plan.snapshot) if plan.wanted.k is None else plan.wanted.k)
+
+    def run(first: int, last: int, size: int) -> Iterator[Hits]:
+        k = min(most, _HITS_PER_CHUNK // size) if unlimited and size > 1 else most
+        chunks = [(first + start, first + stop) for start, stop in spans(last - first, size)]
+        results = in_parallel(lambda span: _search(plan, read(*span), k, only_later), chunks)
+        for span, hits in zip(chunks, results, strict=True):
+            if k < most and hits.counts.max() == k:
+                # Some query may have more hits: fewer queries at a time leave each more room.
+                yield from run(*span, max(size // 16, 1))
+            else:
+                yield hits
+
+    return run(0, count, _chunk_size(plan, count, 1 if unlimited else most))
+
+
+def _chunk_size(plan: Plan, count: int, k: int) -> int:
+    entries = plan.snapshot.tally.entries + 1
+    scanned = plan.projection == bounds.UNBOUNDED
+    budget = _SCANNED_ENTRIES_PER_CHUNK if scanned else _FILTERED_ENTRIES_PER_CHUNK
+    largest = _DENSE_QUERIES_PER_CHUNK if plan.formula.dense else _QUERIES_PER_CHUNK
+    # Several chunks a core even out queries of unlike cost.
+    shared = max(-(-count // (4 * CORES)), min(_LEAST_ENTRIES_PER_CHUNK // entries, 32))
+    return max(min(largest, budget // entries, _HITS_PER_CHUNK // max(k, 1), shared), 1)
+
+
+def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits:
+    side, formula, snapshot = queries.side, plan.formula, plan.snapshot
+    heaps = new_heaps(len(side), k, snapshot.ids.order)
+    if k and plan.segments:
+        probes = plan.probes(side.rows)
+        floor = _least_key(formula, plan.wanted.threshold)
+        worst = plan.worst_scores(side.traits)
+        rules = Rules(floor, plan.counted, plan.needs_overlap, worst, queries.own_ids, only_later)
+        blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
+        sums, tournament = new_sums(blocks * BLOCK, side.longest), new_tournament(blocks)
+        pair = new_pair(side.longest + snapshot.longest)
+        for segment in plan.segments:
+            products = dense_products(probes, segment)
+            search_segment(formula, rules, probes, segment, products, sums, tournament, pair, heaps)
+    return hits_of(heaps, formula, plan.wanted.threshold)
+
+
+def hits_of(heaps: Heaps, formula: Formula, threshold: float | None) -> Hits:
+    """Empties heaps into the reported scores that reach the threshold."""
+    room = int(heaps.counts.sum())
+    hits = Hits(heaps.counts, np.empty(room, np.int32), np.empty(room))
+    kept = _collect(heaps, formula, math.nan if threshold is None else threshold, hits)
+    return Hits(hits.counts, hits.ids[:kept], hits.scores[:kept])
+
+
+@kernel
+def _collect(heaps: Heaps, formula: Formula, threshold: float, hits: Hits) -> int:
+    direction, kept = formula.sign if formula.transform == f.NO_TRANSFORM else -formula.sign, 0
+    for query in range(len(heaps.counts)):
+        sort_heap(heaps, query)
+        first = kept
+        for i in range(heaps.counts[query]):
+            score = transformed(formula, formula.sign * heaps.keys[query, i])
+            if not direction * score < direction * threshold:
+                hits.ids[kept], hits.scores[kept] = heaps.ids[query, i], score
+                kept += 1
+        hits.counts[query] = kept - first
+    return kept
+
+
+def _least_key(formula: Formula, threshold: float | None) -> float:
+    """Undoes the transform on a threshold, erring on the side of keeping rows."""
+    if threshold is None:
+        return -math.inf
+    if formula.transform == f.NO_TRANSFORM:
+        return formula.sign * threshold
+    if formula.transform == f.ONE_MINUS:
+        score = 1 - threshold
+    elif threshold < 1e-300:
+        return -math.inf
+    else:
+        score = 1 / threshold - 1 if formula.transform == f.RECIPROCAL else -math.log(threshold)
+    return formula.sign * score - 1e-12 * min(1 + abs(score), 1e308)

@@ -1,0 +1,84 @@
+"""Brings a call's operands, inline or stored, into one space of features."""
+
+from dataclasses import dataclass
+
+from nearwise_server.arrays import Codes
+from nearwise_server.errors import InvalidInput
+from nearwise_server.items.batch import Batch
+from nearwise_server.items.coding import FeatureSpace, dense_rows, sparse_rows
+from nearwise_server.items.rows import Describe
+from nearwise_server.keys import NO_KEYS, KeyIndex, Keys
+from nearwise_server.measures.fitting import fit
+from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.scorer import Scorer, Side
+from nearwise_server.search.snapshot import Snapshot
+
+_NO_VOCABULARY = KeyIndex("feature")
+
+
+@dataclass(frozen=True)
+class Operand:
+    noun: str  # Names one of its items in refusals, such as "left item".
+    source: Batch | Keys  # Items, or the ids of stored ones.
+
+
+@dataclass(frozen=True)
+class Bound:
+    """Operands that are ready to be scored."""
+
+    scorer: Scorer
+    sides: list[Side]
+    ids: list[Codes | None]  # The id codes of each operand that is stored.
+
+
+def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -> Bound:
+    inline = {
+        position: (operand.source, _describer(operand.noun, operand.source))
+        for position, operand in enumerate(operands)
+        if isinstance(operand.source, Batch)
+    }
+    batches = list(inline.values())
+    filled = [named for named in batches if len(named[0])]
+    dense = snapshot.dense if snapshot is not None else all(batch.is_matrix for batch, _ in filled)
+    width = _common_width(filled, snapshot, dense)
+    vocabulary = _NO_VOCABULARY if snapshot is None else snapshot.vocabulary
+    if dense:
+        rows = [dense_rows(batch, width, describe) for batch, describe in batches]
+        space = FeatureSpace(vocabulary, NO_KEYS)
+    else:
+        # A zero names a feature of an inline pair's support; a collection's support is its own.
+        rows, space = sparse_rows(batches, vocabulary, keep_zeros=snapshot is None)
+    sides: list[Side] = []
+    ids: list[Codes | None] = []
+    for position, operand in enumerate(operands):
+        if isinstance(operand.source, Batch):
+            sides.append(Side(rows.pop(0), inline[position][1], operand.source.forms))
+            ids.append(None)
+        elif snapshot is None:
+            raise InvalidInput(f"each {operand.noun} is given by id, so a collection must be named")
+        else:
+            items = snapshot.get(operand.source)
+            sides.append(snapshot.side(items))
+            ids.append(items.ids)
+    statistics = None if snapshot is None else snapshot.statistics
+    return Bound(fit(measure, statistics, space, dense, width), sides, ids)
+
+
+def _describer(noun: str, batch: Batch) -> Describe:
+    return lambda row: f"{noun} {batch.first_position + row}"
+
+
+def _common_width(
+    batches: list[tuple[Batch, Describe]], snapshot: Snapshot | None, dense: bool
+) -> int:
+    """Returns the length of the vectors, or 0 if not everything is one."""
+    if snapshot is not None and (snapshot.width or not dense):
+        return snapshot.width
+    vectors = [(batch.width, describe) for batch, describe in batches if batch.width]
+    for width, describe in vectors[1:]:
+        if width != vectors[0][0]:
+            raise InvalidInput(
+                f"{describe(0)} has length {width}, "
+                f"but {vectors[0][1](0)} has length {vectors[0][0]}"
+            )
+    return vectors[0][0] if vectors and len(vectors) == len(batches) else 0

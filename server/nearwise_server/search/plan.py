@@ -1,0 +1,157 @@
+"""Decides once a call how its queries will meet each segment."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwise_server.arrays import Array, Bools, Bytes, Codes, Floats
+from nearwise_server.errors import InvalidInput
+from nearwise_server.items.filters import Where
+from nearwise_server.items.rows import NOT_BINARY, Rows
+from nearwise_server.keys import Keys
+from nearwise_server.limits import HITS_PER_QUERY, check_limit
+from nearwise_server.measures import bounds
+from nearwise_server.measures import formula as f
+from nearwise_server.measures.scorer import Scorer
+from nearwise_server.search.index import NO_VECTORS, narrowed, project
+from nearwise_server.search.index_cache import IndexCache
+from nearwise_server.search.products import Probes
+from nearwise_server.search.segments import Part, Selection
+from nearwise_server.search.select import Candidates
+from nearwise_server.search.snapshot import Snapshot
+
+DEFAULT_K = 10
+
+# Rough costs in nanoseconds, for choosing between a segment's index and one of the allowed rows.
+_FILTER_PER_ENTRY, _PASS_OVER_ROW, _BUILD_PER_ENTRY, _BUILD = 0.02, 40, 40, 150_000
+
+_SIGNED_MEASURES = (f.TANIMOTO, f.COSINE, f.DOT)
+_INFINITE_WHEN_DISJOINT = (f.KL, f.CROSS_ENTROPY, f.PSI)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which hits a call wants. With a threshold and no k, all that reach it."""
+
+    k: int | None = DEFAULT_K
+    threshold: float | None = None
+    where: Where | None = None
+    exclude: Keys | None = None
+    among: Keys | None = None
+
+    def __post_init__(self) -> None:
+        if self.k is not None:
+            if self.k < 0:
+                raise InvalidInput(f"`k` is {self.k}; it must not be negative")
+            check_limit("`k`", self.k, HITS_PER_QUERY)
+        if self.threshold is not None and math.isnan(self.threshold):
+            raise InvalidInput("`threshold` is NaN")
+
+
+class Load(NamedTuple):
+    """What is known of a call's queries before they are read."""
+
+    queries: int
+    traits: int
+
+
+class Plan:
+    def __init__(self, snapshot: Snapshot, scorer: Scorer, wanted: Wanted, load: Load) -> None:
+        _refuse_unsmoothed(scorer)
+        snapshot.check(scorer)
+        self.snapshot, self.wanted, self.scorer = snapshot, wanted, scorer
+        formula, traits = scorer.formula, snapshot.traits | load.traits
+        if not (traits & NOT_BINARY or scorer.measure.is_tfidf):
+            # This changes no score, and lets the filter's counts stand for the definition.
+            formula = formula._replace(
+                binary=formula.code in f.COUNTED_WHEN_BINARY or formula.binary
+            )
+        self.formula = formula
+        signed = bool(traits & scorer.signed_traits)
+        self.projection = bounds.choose_projection(formula, signed)
+        self.counted = bounds.is_counted(formula) and not formula.dense
+        self.needs_overlap = _disjoint_is_worst(formula, signed)
+        self.segments = self._segments(load.queries)
+
+    def worst_scores(self, query_traits: Bytes) -> Floats:
+        """Returns for each query the score at which an item that shares no feature is no hit."""
+        lowest, highest = self.scorer.measure.raw_range
+        if self.formula.dense:
+            return np.full(len(query_traits), np.nan)
+        if self.formula.code not in _SIGNED_MEASURES:
+            return np.full(len(query_traits), lowest if self.formula.sign > 0 else highest)
+        return np.where(
+            (query_traits | self.snapshot.traits) & self.scorer.signed_traits, np.nan, 0
+        )
+
+    def probes(self, queries: Rows) -> Probes:
+        vectors, numbers = project(self.formula, self.projection, queries, is_query=True)
+        probes = Probes(self.projection, queries, vectors, numbers)
+        if not self.formula.dense:
+            return probes
+        narrow, norms = narrowed(vectors.reshape(queries.height, -1))
+        return probes._replace(narrow=narrow, norms=norms)
+
+    def _segments(self, queries: int) -> list[Candidates]:
+        snapshot, wanted = self.snapshot, self.wanted
+        excluded = None if wanted.exclude is None else snapshot.ids.find(wanted.exclude)
+        among = None if wanted.among is None else snapshot.ids.find(wanted.among)
+        segments = []
+        for part in snapshot.parts:
+            selection = part.segment.passing(wanted.where) if wanted.where else None
+            if among is not None:
+                mask = _mask_of(part, among)
+                selection = Selection(mask & selection.mask if selection else mask)
+            if selection and not selection.count:
+                continue
+            allowed = part.live & selection.mask if selection else part.live
+            if excluded is not None:
+                allowed = allowed & ~_mask_of(part, excluded)
+            indexes = self._indexes(part, selection, queries)
+            index, *factors = indexes.usable(self.formula, self.projection, queries)
+            if len(index.layout.rows):
+                items = part.segment.items
+                segments.append(Candidates(index, items.rows, items.ids, allowed, *factors))
+        return segments
+
+    def _indexes(self, part: Part, selection: Selection | None, queries: int) -> IndexCache:
+        height, entries = part.rows.height, len(part.rows.weights)
+        if not selection or selection.count > height / 2:
+            return part.segment.indexes
+        selection.queries += queries
+        share = selection.count / height
+        passed_over = min((self.wanted.k or DEFAULT_K) / share, height)
+        saving = entries * _FILTER_PER_ENTRY + passed_over * _PASS_OVER_ROW
+        repaid = selection.queries * saving > share * entries * _BUILD_PER_ENTRY + _BUILD
+        if repaid and not selection.indexes:
+            selection.indexes = IndexCache(part.rows, selection.mask.nonzero()[0])
+        return selection.indexes or part.segment.indexes
+
+
+def dense_products(probes: Probes, segment: Candidates) -> Array:
+    vectors = segment.indexed.vectors
+    return probes.narrow @ vectors.T if len(vectors) else NO_VECTORS
+
+
+def _mask_of(part: Part, ids: Codes) -> Bools:
+    rows, there = part.segment.rows_of(ids)
+    mask = np.zeros(len(part.live), np.bool_)
+    mask[rows[there]] = True
+    return mask
+
+
+def _disjoint_is_worst(formula: f.Formula, signed: bool) -> bool:
+    if formula.dense or formula.smoothing or formula.code in (f.SMC, f.HAMMING, f.PEARSON):
+        return False
+    return not (signed and formula.code in _SIGNED_MEASURES)
+
+
+def _refuse_unsmoothed(scorer: Scorer) -> None:
+    formula = scorer.formula
+    if formula.code in _INFINITE_WHEN_DISJOINT and not (formula.dense or scorer.measure.smoothing):
+        raise InvalidInput(
+            f"{scorer.measure.name} is infinite for nearly all pairs of sparse items; pass "
+            '`smoothing`, such as nw.Additive(0.1), or smoothing="none" to insist'
+        )

@@ -1,0 +1,144 @@
+"""The filter's first step: an upper bound on one query's dot product with every row, in 16 bits."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwise_server.arrays import Array, Codes, Floats, Ints
+from nearwise_server.compiled import helper, inline
+from nearwise_server.hashing import ABSENT, position_of
+from nearwise_server.items.rows import Rows
+from nearwise_server.measures import bounds
+from nearwise_server.search import lanes
+from nearwise_server.search.index import (
+    BLOCK,
+    NO_COLUMN,
+    NO_VECTORS,
+    PRESENT,
+    STEPS,
+    Index,
+    Terms,
+    aligned_zeros,
+)
+from nearwise_server.search.lanes import LANES
+
+_FULL = 65535
+# With more matching features than this, rounding alone would fill the 16 bits.
+_MOST_TERMS = 30000
+_DENSE_STEPS = 65000
+
+
+class Probes(NamedTuple):
+    """Queries under a projection."""
+
+    projection: int
+    rows: Rows  # The raw queries.
+    vectors: Floats  # One value an entry of `rows`.
+    numbers: Floats  # One `bounds.Numbers` a query.
+    narrow: Array = NO_VECTORS  # Dense queries in float32, divided by `norms`.
+    norms: Floats = np.empty(0)
+
+
+class Sums(NamedTuple):
+    """Scratch space. A row's dot product is at most (sum + slack) * unit * its scale."""
+
+    values: Array  # One uint16 a position.
+    terms: Codes  # The query's features in the index.
+    weights: Floats
+    column_starts: Ints
+    column_weights: Array
+
+
+class Scale(NamedTuple):
+    unit: float  # Infinite if nothing is known.
+    slack: float  # While it is 0, a sum of 0 means that no feature is shared.
+
+
+def new_sums(height: int, longest_query: int) -> Sums:
+    return Sums(
+        aligned_zeros(-(-height // BLOCK) * BLOCK, np.uint16),
+        np.empty(longest_query, np.int32),
+        np.empty(longest_query),
+        np.empty(longest_query, np.int64),
+        np.empty(longest_query, np.uint16),
+    )
+
+
+@inline
+def _match_terms(terms: Terms, probes: Probes, query: int, sums: Sums) -> tuple[int, float]:
+    """Returns how many of the query's features are indexed, and the largest sum they can give."""
+    count, most = 0, 0.0
+    for entry in range(probes.rows.offsets[query], probes.rows.offsets[query + 1]):
+        term = position_of(terms.table, terms.features, probes.rows.features[entry])
+        if term != ABSENT:
+            sums.terms[count] = term
+            sums.weights[count] = abs(probes.vectors[entry]) * terms.peaks[term]
+            most += sums.weights[count]
+            count += 1
+    return count, most
+
+
+@helper
+def _add_columns(columns: Array, starts: Ints, weights: Array, values: Array) -> None:
+    for start in range(0, len(values), BLOCK):
+        first = second = lanes.filled(0)
+        for i in range(len(starts)):
+            first = lanes.add_weighted(first, columns, starts[i] + start, weights[i])
+            second = lanes.add_weighted(second, columns, starts[i] + start + LANES, weights[i])
+        lanes.store(values, start, first)
+        lanes.store(values, start + LANES, second)
+
+
+@helper
+def _add_postings(postings: Array, weight: int, values: Array) -> None:
+    for posting in postings:
+        values[np.uint32(posting >> 8)] += ((posting & 255) * weight + 255) >> 8
+
+
+@inline
+def _sum_sparse(terms: Terms, probes: Probes, query: int, values: Array, sums: Sums) -> Scale:
+    count, most = _match_terms(terms, probes, query, sums)
+    counted = probes.projection == bounds.PRESENCE
+    if count > (_FULL if counted else _MOST_TERMS):
+        return Scale(np.inf, 0.0)
+    unit = 1.0 if counted else max(most * (256 / STEPS) / (_FULL - 2 * count), 1e-200)
+    columns = 0
+    for i in range(count):
+        rounded_up = max(math.ceil(sums.weights[i] * (256 / STEPS) / unit), 1)
+        sums.weights[i] = 256 // PRESENT if counted else rounded_up
+        if terms.column_starts[sums.terms[i]] != NO_COLUMN:
+            sums.column_starts[columns] = terms.column_starts[sums.terms[i]]
+            sums.column_weights[columns] = sums.weights[i]
+            columns += 1
+    _add_columns(terms.columns, sums.column_starts[:columns], sums.column_weights, values)
+    for i in range(count):
+        start, stop = terms.posting_starts[sums.terms[i]], terms.posting_starts[sums.terms[i] + 1]
+        _add_postings(terms.postings[start:stop], int(sums.weights[i]), values)
+    # Postings round up, but each column rounds down.
+    return Scale(unit, 0.0 if counted else float(columns))
+
+
+@inline
+def _sum_dense(products: Array, width: int, norm: float, values: Array) -> Scale:
+    """Narrows float32 products of vectors of norm 1 at most, whose error is absolute."""
+    for i in range(len(products)):
+        steps = products[i] * np.float32(_DENSE_STEPS)
+        values[i] = np.int32(min(max(steps, np.float32(0)), np.float32(_FULL)))
+    values[len(products) :] = 0
+    return Scale(norm / _DENSE_STEPS, 1.1 + (width + 4) * 2.0**-23 * _DENSE_STEPS)
+
+
+@helper
+def sum_products(index: Index, probes: Probes, products: Array, query: int, sums: Sums) -> Scale:
+    """Fills `sums.values`. For dense rows `products` holds each query's product with each row."""
+    values = sums.values[: len(index.layout.block_sizes) * BLOCK]
+    if math.isnan(probes.numbers[query, 0]):
+        scale = Scale(np.inf, 0.0)
+    elif len(products):
+        scale = _sum_dense(products[query], index.vectors.shape[1], probes.norms[query], values)
+    else:
+        scale = _sum_sparse(index.terms, probes, query, values, sums)
+    if scale.unit == np.inf:
+        values[:] = 1
+    return scale

@@ -1,0 +1,171 @@
+"""Ranks items by their weighted similarity to liked items, less that to disliked ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nearwise_server.arrays import Array, Bools, Codes, Floats, Ints
+from nearwise_server.compiled import kernel
+from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.keys import Keys, concatenate_keys
+from nearwise_server.measures.compare import pairs_per_chunk
+from nearwise_server.measures.definition import reported, transformed
+from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.scorer import Side, score
+from nearwise_server.search.heap import new_heaps, offer_all
+from nearwise_server.search.nearest import Hits, check_queries, hits_of
+from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
+from nearwise_server.search.products import Probes, Sums, new_sums, sum_products
+from nearwise_server.search.select import Candidates, bound_at, describe_query
+from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.work import check_cancelled, in_parallel, spans
+
+_LIKED_PER_STEP = 64
+_LARGEST_WEIGHT = 1e100
+# Heaps of sums are ranked and reported as they are.
+_AS_IS = Formula(code=0, sign=1.0)
+
+
+@dataclass(frozen=True)
+class Taste:
+    positive: Keys
+    positive_weights: Floats
+    negative: Keys
+    negative_weights: Floats
+
+    def __post_init__(self) -> None:
+        for name, ids, weights in (
+            ("positive", self.positive, self.positive_weights),
+            ("negative", self.negative, self.negative_weights),
+        ):
+            if len(ids) != len(weights):
+                raise InvalidInput(f"there are {len(ids)} {name} ids but {len(weights)} weights")
+            for bad in (~((weights >= 0) & (weights <= _LARGEST_WEIGHT))).nonzero()[0]:
+                raise InvalidInput(
+                    f"{name} id {quote(ids[bad])} has weight {weights[bad]}; "
+                    f"weights must be from 0 to {_LARGEST_WEIGHT:g}"
+                )
+
+
+def recommend(
+    snapshot: Snapshot, measure: Measure, tastes: list[Taste], wanted: Wanted
+) -> Iterator[Hits]:
+    if not measure.larger_is_nearer:
+        advice = "drop the transform" if measure.spec.larger_is_nearer else "add a `transform`"
+        raise InvalidInput(
+            f"recommend sums similarities, but {measure.name} here is a distance; {advice}"
+        )
+    load = Load(sum(len(taste.positive) for taste in tastes), 0)
+    plan = Plan(snapshot, snapshot.scorer(measure, snapshot.space), wanted, load)
+    return in_parallel(lambda taste: _Recommender(plan, taste).hits(), tastes)
+
+
+class _Recommender:
+    """Sums each row's bounds over the liked items, and scores rows from the best sum down."""
+
+    def __init__(self, plan: Plan, taste: Taste) -> None:
+        self._plan, self._liked = plan, len(taste.positive)
+        items = plan.snapshot.get(concatenate_keys([taste.positive, taste.negative], "id"))
+        self._ids, self._side = items.ids, plan.snapshot.side(items)
+        self._weights = np.concatenate((taste.positive_weights, -taste.negative_weights))
+        check_queries(plan.scorer, self._side)
+        self._worst = float(plan.worst_scores(np.zeros(1, np.uint8))[0])
+        wanted, count = plan.wanted, len(plan.snapshot)
+        self._k = min(count, count if wanted.k is None else wanted.k)
+        self._heaps = new_heaps(1, self._k, plan.snapshot.ids.order)
+
+    def hits(self) -> Hits:
+        if self._k and self._liked:
+            for segment in self._plan.segments:
+                self._visit(segment)
+        return hits_of(self._heaps, _AS_IS, self._plan.wanted.threshold)
+
+    def _visit(self, segment: Candidates) -> None:
+        rows, limits = self._bounds(segment)
+        stored = Side(segment.rows, str)
+        most = max(pairs_per_chunk(self._side, stored) // len(self._side), 1)
+        step = self._k
+        while len(rows := rows[(hopeful := ~(limits < self._least()))]):
+            check_cancelled()
+            limits, step = limits[hopeful], min(2 * step, most, len(rows))
+            order = np.argpartition(-limits, step - 1)
+            self._offer(stored, rows[order[:step]], segment.ids)
+            rows, limits = rows[order[step:]], limits[order[step:]]
+
+    def _least(self) -> float:
+        if self._heaps.counts[0] == self._k:
+            return max(float(self._heaps.keys[0, 0]), self._threshold())
+        return self._threshold()
+
+    def _threshold(self) -> float:
+        threshold = self._plan.wanted.threshold
+        return -np.inf if threshold is None else threshold
+
+    def _bounds(self, segment: Candidates) -> tuple[Ints, Floats]:
+        """Returns the rows that may be recommended, and the most that each can score."""
+        plan, layout = self._plan, segment.indexed.layout
+        limits, reached = np.zeros(len(layout.rows)), np.zeros(len(layout.rows), np.bool_)
+        sums = new_sums(len(layout.rows), self._side.longest)
+        for start, stop in spans(self._liked, _LIKED_PER_STEP):
+            check_cancelled()
+            probes = plan.probes(self._side.rows.between(start, stop))
+            products, weights = dense_products(probes, segment), self._weights[start:stop]
+            least = self._worst if plan.needs_overlap else np.nan
+            _add_bounds(
+                plan.formula, least, probes, segment, products, sums, weights, limits, reached
+            )
+        allowed = segment.allowed & ~np.isin(segment.ids, self._ids)
+        kept = reached & allowed[layout.rows]
+        rounding = 1e-11 * (np.abs(limits[kept]) + np.abs(self._weights).sum())
+        return layout.rows[kept].astype(np.int64), limits[
+            kept
+        ] + rounding + self._most_from_dislikes()
+
+    def _most_from_dislikes(self) -> float:
+        weight = float(self._weights[self._liked :].sum())
+        lowest, highest = self._plan.scorer.measure.raw_range
+        worst = lowest if self._plan.formula.sign > 0 else highest
+        worst = worst if np.isnan(self._worst) else self._worst
+        return weight * reported(self._plan.formula, worst) if weight else 0.0
+
+    def _offer(self, stored: Side, rows: Ints, ids: Codes) -> None:
+        count, formula = len(self._side), self._plan.formula
+        left, right = np.tile(np.arange(count), len(rows)), rows.repeat(count)
+        overlaps = np.empty(len(left), np.bool_)
+        scores = score(formula, self._side, left, stored, right, overlaps).reshape(-1, count)
+        is_hit = overlaps.reshape(-1, count) | (scores != reported(formula, self._worst))
+        with np.errstate(invalid="ignore", over="ignore"):
+            totals = (scores * self._weights).sum(axis=1) + 0.0
+        kept = is_hit[:, : self._liked].any(axis=1) & np.isfinite(totals)
+        offer_all(self._heaps, 0, totals[kept], ids[rows[kept]])
+
+
+@kernel
+def _add_bounds(
+    formula: Formula,
+    disjoint_score: float,
+    probes: Probes,
+    segment: Candidates,
+    products: Array,
+    sums: Sums,
+    weights: Floats,
+    limits: Floats,
+    reached: Bools,
+) -> None:
+    """Adds each query's weighted bound to every row. `disjoint_score` is NaN if there is none."""
+    layout, disjoint = segment.indexed.layout, transformed(formula, disjoint_score)
+    for q in range(len(weights)):
+        scale = sum_products(segment.indexed, probes, products, q, sums)
+        query = describe_query(probes, q, scale, segment, not np.isnan(disjoint))
+        for position in range(len(limits)):
+            level, best = sums.values[position], disjoint
+            if level >= query.lowest_level:
+                key = bound_at(
+                    formula, query, level, layout.scales[position], layout.sizes[position]
+                )
+                # A distance is never negative, whatever its bound says.
+                best = transformed(formula, key if formula.sign > 0 else max(-key, 0.0))
+                reached[position] = True
+            limits[position] += weights[q] * best

@@ -1,0 +1,27 @@
+"""Compiles every kernel of search and compare, by running them on two items."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nearwise_server.items import metadata, text
+from nearwise_server.items.coding import sparse_rows
+from nearwise_server.keys import NO_KEYS
+from nearwise_server.measures.measure import resolve
+from nearwise_server.search.join import join
+from nearwise_server.search.plan import Wanted
+from nearwise_server.search.recommend import Taste, recommend
+from nearwise_server.search.segments import Items
+from nearwise_server.search.snapshot import Snapshot
+
+
+def warm_up() -> None:
+    empty, keys = Snapshot(dense=False), np.arange(2)
+    batch = text.Analyzer().tokenize(["a b", "b c"])
+    (rows,), space = sparse_rows([(batch, str)], empty.vocabulary, keep_zeros=False)
+    snapshot = replace(
+        empty, ids=empty.ids.extended(keys), vocabulary=empty.vocabulary.extended(space.unknown)
+    ).with_items(Items(keys.astype(np.int32), rows, metadata.blank(2)))
+    measure = resolve({"name": "cosine"})
+    list(join(snapshot, snapshot, measure, Wanted()))
+    list(recommend(snapshot, measure, [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))], Wanted()))
