@@ -4,7 +4,7 @@ import numpy as np
 
 from nearwise.v1 import keys_pb2
 from nearwise.wire import get_array, put_array
-from nearwise_server.arrays import Ints
+from nearwise_server.arrays import Array, Ints
 from nearwise_server.errors import InvalidInput, LimitExceeded, quote
 from nearwise_server.keys import NO_KEYS, KeyIndex, Keys, are_strings, string_keys
 from nearwise_server.limits import KEY_CHARACTERS
@@ -50,7 +50,15 @@ def encoded_sizes(keys: Keys) -> Ints:
     return np.fromiter(map(len, keys.tolist()), np.int64, len(keys)) * 4 + 3
 
 
+def encoded_sizes_at(index: KeyIndex, codes: Array) -> Ints:
+    """As `encoded_sizes` for an index's keys, without touching a string."""
+    order = index.order
+    if not order.are_strings:
+        return np.full(len(codes), 8, np.int64)
+    return np.subtract(order.values[codes + 1] + 3, order.values[codes], dtype=np.int64)
+
+
 def key_type(index: KeyIndex) -> keys_pb2.KeyType:
-    if not len(index):
+    if not index.is_typed:
         return keys_pb2.KEY_TYPE_UNSPECIFIED
     return keys_pb2.KEY_TYPE_STRING if are_strings(index.keys) else keys_pb2.KEY_TYPE_INTEGER

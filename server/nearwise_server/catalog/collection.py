@@ -1,0 +1,89 @@
+"""A collection in the catalog: its settings, and its items at one revision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from nearwise_server.catalog.collection_log import (
+    ENTRY_BYTES,
+    ITEM_BYTES,
+    checkpoint_chunks,
+    replay,
+)
+from nearwise_server.catalog.state import Chunk, Kind, Settings
+from nearwise_server.items.text import Analyzer
+from nearwise_server.measures.measure import Measure, Parameters, check_defaults, resolve
+from nearwise_server.search.snapshot import Snapshot
+
+# What a key costs in memory beyond its own bytes, as a string in a dictionary.
+_KEY_OVERHEAD = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Config:
+    """What was fixed at creation."""
+
+    kind: str
+    defaults: Parameters
+    analyzer: Analyzer
+    measure: Measure = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "measure", resolve({}, self.defaults))
+
+    def check(self) -> None:
+        """Refuses defaults that no query could use."""
+        check_defaults(self.defaults)
+        if self.kind == "sparse":
+            Snapshot(dense=False).checker(self.measure)
+
+    @staticmethod
+    def from_settings(settings: Settings) -> Config:
+        analyzer = Analyzer.from_settings(settings["analyzer"])
+        return Config(settings["kind"], settings["measure"], analyzer)
+
+    def to_settings(self) -> Settings:
+        return {
+            "kind": self.kind,
+            "measure": self.defaults,
+            "analyzer": self.analyzer.to_settings(),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Collection:
+    config: Config
+    snapshot: Snapshot
+
+    @property
+    def stored_bytes(self) -> int:
+        tally = self.snapshot.tally
+        return tally.entries * ENTRY_BYTES + tally.items * ITEM_BYTES + self._other_bytes
+
+    @property
+    def index_bytes(self) -> int:
+        """The memory of its rows and indexes."""
+        return sum(part.segment.nbytes + part.live.nbytes for part in self.snapshot.parts)
+
+    @property
+    def memory_bytes(self) -> int:
+        keys = len(self.snapshot.ids) + len(self.snapshot.vocabulary)
+        return self.index_bytes + self._other_bytes + keys * _KEY_OVERHEAD
+
+    def checkpoint(self) -> Iterator[Chunk]:
+        return checkpoint_chunks(self.snapshot)
+
+    @property
+    def _other_bytes(self) -> int:
+        snapshot = self.snapshot
+        metadata = sum(part.segment.metadata_bytes for part in snapshot.parts)
+        return metadata + snapshot.ids.key_bytes + snapshot.vocabulary.key_bytes
+
+
+def _restore(settings: Settings, log: Iterable[Chunk]) -> Collection:
+    config = Config.from_settings(settings)
+    return Collection(config, replay(config.kind == "dense", log))
+
+
+COLLECTION = Kind("collection", _restore)

@@ -1,0 +1,129 @@
+"""A collection's log: whole items that were put, and ids that were deleted.
+
+The log holds results and not operations, so replaying it is keeping each id's last entry. These
+chunks are the stored format:
+
+    put      ids, offsets, weights unless all are 1, metadata if there is any, and either
+             features with codes that point into them, or width
+    delete   deleted
+    types    id_type, feature_type and width, each once it is fixed; opens a checkpoint
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearwise_server.arrays import Ints, cut_by_size, offsets_of
+from nearwise_server.catalog.state import CHUNK_BYTES, Chunk
+from nearwise_server.items import metadata
+from nearwise_server.items.batch import Batch, Form, concatenate_batches
+from nearwise_server.items.coding import dense_rows, sparse_rows
+from nearwise_server.keys import NO_KEYS, KeyIndex, Keys, concatenate_keys, factorize
+from nearwise_server.search.segments import Items
+from nearwise_server.search.snapshot import Snapshot
+
+ENTRY_BYTES, ITEM_BYTES = 12, 16
+
+
+def put_chunks(snapshot: Snapshot, items: Items) -> Iterator[Chunk]:
+    sizes = items.rows.lengths * ENTRY_BYTES + metadata.row_sizes(items.metadata) + ITEM_BYTES
+    for span in cut_by_size(sizes, CHUNK_BYTES):
+        run = items.between(*span)
+        chunk: Chunk = {"ids": snapshot.ids.keys[run.ids], "offsets": run.rows.offsets}
+        if not (run.rows.weights == 1).all():
+            chunk["weights"] = run.rows.weights
+        if run.metadata.width:
+            chunk["metadata"] = metadata.to_bytes(run.metadata)
+        if snapshot.dense:
+            chunk["width"] = np.array([snapshot.width])
+        else:
+            used, chunk["codes"] = factorize(run.rows.features.astype(np.int64))
+            chunk["features"] = snapshot.vocabulary.keys[used]
+        yield chunk
+
+
+def delete_chunks(ids: Keys) -> Iterator[Chunk]:
+    for start, stop in cut_by_size(np.full(len(ids), ITEM_BYTES), CHUNK_BYTES):
+        yield {"deleted": ids[start:stop]}
+
+
+def checkpoint_chunks(snapshot: Snapshot) -> Iterator[Chunk]:
+    indexes = {"id_type": snapshot.ids, "feature_type": snapshot.vocabulary}
+    types: Chunk = {name: index.keys[:0] for name, index in indexes.items() if index.is_typed}
+    yield types | {"width": np.array([snapshot.width])}
+    for part in snapshot.parts:
+        yield from put_chunks(snapshot, part.live_items())
+
+
+def replay(dense: bool, log: Iterable[Chunk]) -> Snapshot:
+    snapshot = Snapshot(dense)
+    changes: list[dict[str, Any]] = []
+    for chunk in log:
+        snapshot = _with_types(snapshot, chunk)
+        if "ids" in chunk or "deleted" in chunk:
+            changes.append(chunk)
+    puts = [(chunk, rows) for chunk, rows in _last_entries(changes) if "ids" in chunk and len(rows)]
+    if not puts:
+        return snapshot
+    batch = concatenate_batches([_batch_of(chunk) for chunk, _ in puts])
+    if dense:
+        rows, unknown = dense_rows(batch, snapshot.width, str), NO_KEYS
+    else:
+        (rows,), space = sparse_rows([(batch, str)], snapshot.vocabulary, keep_zeros=False)
+        unknown = space.unknown
+    starts = offsets_of(np.array([len(chunk["ids"]) for chunk, _ in puts]))
+    kept = np.concatenate([start + own for start, (_, own) in zip(starts, puts, strict=False)])
+    ids, new_ids = snapshot.ids.assign(np.concatenate([chunk["ids"][own] for chunk, own in puts]))
+    frame = metadata.stack([_metadata_of(chunk, own) for chunk, own in puts])
+    snapshot = replace(
+        snapshot,
+        ids=snapshot.ids.extended(new_ids),
+        vocabulary=snapshot.vocabulary.extended(unknown),
+    )
+    return snapshot.with_items(
+        Items(ids, rows if len(kept) == rows.height else rows.take(kept), frame)
+    )
+
+
+def _with_types(snapshot: Snapshot, chunk: dict[str, Any]) -> Snapshot:
+    """Types stay fixed even when the items that fixed them are gone."""
+    ids, features = chunk.get("id_type", chunk.get("ids")), chunk.get("feature_type")
+    if len(chunk.get("features", ())):
+        features = chunk["features"]
+    if ids is not None and not snapshot.ids.is_typed:
+        snapshot = replace(snapshot, ids=KeyIndex.of_type("id", ids))
+    if features is not None and not snapshot.vocabulary.is_typed:
+        snapshot = replace(snapshot, vocabulary=KeyIndex.of_type("feature", features))
+    if "width" in chunk and not snapshot.width:
+        snapshot = replace(snapshot, width=int(chunk["width"][0]))
+    return snapshot
+
+
+def _last_entries(changes: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Ints]]:
+    """Yields each chunk with those of its rows that no later chunk overrides."""
+    keys = [chunk["ids"] if "ids" in chunk else chunk["deleted"] for chunk in changes]
+    distinct, codes = factorize(concatenate_keys(keys, "id"))
+    last, positions = np.zeros(len(distinct), np.int64), np.arange(len(codes))
+    np.maximum.at(last, codes, positions)
+    is_last, start = last[codes] == positions, 0
+    for chunk, ids in zip(changes, keys, strict=True):
+        yield chunk, is_last[start : start + len(ids)].nonzero()[0]
+        start += len(ids)
+
+
+def _batch_of(chunk: dict[str, Any]) -> Batch:
+    offsets = chunk["offsets"]
+    weights = chunk["weights"] if "weights" in chunk else np.ones(offsets[-1])
+    if "width" in chunk:
+        return Batch.of_matrix(weights.reshape(len(offsets) - 1, -1))
+    forms = np.full(len(offsets) - 1, Form.WEIGHTS, np.uint8)
+    return Batch(offsets, chunk["features"], chunk["codes"], weights, forms)
+
+
+def _metadata_of(chunk: dict[str, Any], rows: Ints) -> pl.DataFrame:
+    if "metadata" not in chunk:
+        return metadata.blank(len(rows))
+    return metadata.take(metadata.from_bytes(chunk["metadata"]), rows)
