@@ -8,7 +8,6 @@ from nearwise.v1 import search_service_pb2 as pb
 from nearwise.wire import get_array
 from nearwise_server.catalog.catalog import Catalog, Version
 from nearwise_server.catalog.collection import COLLECTION, Collection
-from nearwise_server.catalog.graphs import nodes_within
 from nearwise_server.errors import InvalidInput
 from nearwise_server.keys import Keys
 from nearwise_server.measures.measure import Measure
@@ -95,6 +94,8 @@ class Handler:
     def _nodes_within(self, within: pb.Within, min_revision: int) -> Keys:
         if not within.HasField("radius"):
             raise InvalidInput("`within` needs a `radius`")
+        from nearwise_server.catalog.graphs import nodes_within
+
         source = decode_key(within.source, "the `source` of `within`")
         return nodes_within(
             self._catalog, within.graph, source, within.radius, within.hops, min_revision
