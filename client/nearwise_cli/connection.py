@@ -12,6 +12,8 @@ import typer
 import nearwise as nw
 from nearwise_cli.failure import CommandError
 
+# Long enough for a server that was started a moment ago.
+_RETRY_SECONDS = 3
 _option = partial(typer.Option, rich_help_panel="Connection")
 _pem_file = partial(_option, exists=True, dir_okay=False, metavar="FILE")
 
@@ -31,8 +33,8 @@ def _connect(
     ] = None,
     timeout: Annotated[
         float,
-        _option(envvar="NEARWISE_TIMEOUT", metavar="SECONDS", help="How long a call may take."),
-    ] = 3600,
+        _option(envvar="NEARWISE_TIMEOUT", metavar="SECONDS", help="The longest wait for a reply."),
+    ] = 600,
     tls: Annotated[
         bool, _option("--tls", envvar="NEARWISE_TLS", help="Use TLS with the usual authorities.")
     ] = False,
@@ -47,14 +49,16 @@ def _connect(
     ] = None,
 ) -> Iterator[nw.Client]:
     secure = tls or tls_ca or client_cert or client_key
-    security = nw.Tls(tls_ca, client_cert, client_key) if secure else None
+    security = nw.Tls(tls_ca, client_cert, client_key) if secure else False
     try:
-        with nw.connect(server, api_key=api_key, timeout=timeout, tls=security) as client:
+        with nw.connect(server, api_key, timeout, tls=security, retry_for=_RETRY_SECONDS) as client:
             yield client
     except nw.Unavailable as error:
-        raise CommandError(
-            f"{error}. Start a server with `nearwise serve`, or name one with --server"
-        ) from error
+        if error.reason:  # The server itself said why.
+            raise
+        remedy = "start one with `nearwise serve`, or name another with --server"
+        detail = "" if "refused" in str(error).lower() else f" ({error})"
+        raise CommandError(f"no server answers at {server}: {remedy}{detail}") from error
 
 
 def calls_server(command: Callable[Concatenate[nw.Client, ...], None]) -> Callable[..., None]:

@@ -1,0 +1,144 @@
+"""`nearwise load`."""
+
+import re
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import nearwise as nw
+from nearwise_cli.arguments import Measure, Name, Parameters, as_pairs, as_parameters
+from nearwise_cli.connection import calls_server
+from nearwise_cli.failure import CommandError
+from nearwise_cli.output import Format, progress, show_fields
+
+_Text = str | None
+_Texts = list[str] | None
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _in_panel(panel: str) -> Any:
+    def option(flags: str, help: str) -> Any:
+        flag, _, metavar = flags.partition(" ")
+        return typer.Option(flag, metavar=metavar or None, help=help, rich_help_panel=panel)
+
+    return option
+
+
+_part, _edge, _form = map(_in_panel, ("Columns", "Graphs", "The file's form"))
+
+
+@calls_server
+def load(
+    client: nw.Client,
+    context: typer.Context,
+    name: Name,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file, perhaps gzipped.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Replace what has the name.")] = False,
+    add: Annotated[bool, typer.Option("--add", help="Add to what has the name.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show how the file is read.")
+    ] = False,
+    measure: Measure = None,
+    param: Parameters = None,
+    tokens: Annotated[
+        Literal["word", "character"] | None, typer.Option(help="What text is split into.")
+    ] = None,
+    ngrams: Annotated[
+        _Text, typer.Option(metavar="MIN-MAX", help="Runs of this many words or characters.")
+    ] = None,
+    id: Annotated[_Text, _part("--id COL", "The items' ids.")] = None,
+    text: Annotated[_Text, _part("--text COL", "Text to search by.")] = None,
+    feature: Annotated[
+        _Text, _part("--feature COL", "One feature a row, or lists of them.")
+    ] = None,
+    weight: Annotated[_Text, _part("--weight COL", "The weight of a feature or edge.")] = None,
+    vector: Annotated[_Text, _part("--vector COL", "Lists of numbers, as dense vectors.")] = None,
+    kind: Annotated[_Text, _part("--kind KIND", "Make rows dense, sparse or records.")] = None,
+    label: Annotated[_Texts, _part("--label COL", "Keep as metadata; do not compare.")] = None,
+    split: Annotated[_Texts, _part("--split COL=SEP", "Split a column into lists.")] = None,
+    type: Annotated[
+        _Texts, _part("--type COL=TYPE", "text, numeric, nominal, ordinal, binary or asymmetric.")
+    ] = None,
+    repeats: Annotated[
+        _Text, _part("--repeats HOW", "Merge a feature's weights by sum, mean, max or last.")
+    ] = None,
+    metadata: Annotated[
+        Path | None, _part("--metadata FILE", "A second table, matched by id.")
+    ] = None,
+    graph: Annotated[bool, _edge("--graph", "Read edges, or an adjacency matrix.")] = False,
+    directed: Annotated[
+        bool | None, _edge("--directed/--undirected", "Overrides what the file says.")
+    ] = None,
+    source: Annotated[_Text, _edge("--source COL", "Where each edge starts.")] = None,
+    target: Annotated[_Text, _edge("--target COL", "Where each edge ends.")] = None,
+    file_type: Annotated[
+        _Text,
+        _form(
+            "--file-type TYPE",
+            "csv, parquet, jsonl, baskets, svmlight, mtx, npz, fps, dimacs, graphml or gml.",
+        ),
+    ] = None,
+    separator: Annotated[_Text, _form("--separator CHAR", "A character, tab or space.")] = None,
+    decimal: Annotated[_Text, _form("--decimal MARK", "A point or a comma.")] = None,
+    missing: Annotated[_Texts, _form("--missing TEXT", "What stands for no value.")] = None,
+    skip: Annotated[int | None, _form("--skip N", "The lines above the table.")] = None,
+    header: Annotated[bool | None, _form("--header/--no-header", "Has column names.")] = None,
+    columns: Annotated[_Text, _form("--columns A,B,C", "Names for a file without them.")] = None,
+    quotes: Annotated[bool | None, _form("--quotes/--no-quotes", "Quotes enclose cells.")] = None,
+    format: Format = "table",
+) -> None:
+    """Make a collection or graph from a file, whole or not at all.
+
+    It prints how the file was read. Options are needed only where that is unclear or wrong.
+
+    Example: nearwise load articles articles.csv --id url --text body
+
+    Example: nearwise load films ratings.csv --id film --feature user --weight rating
+
+    Example: nearwise load roads roads.csv --graph
+    """
+    from nearwise_cli.readers import FileItems, Options, read
+
+    if not dry_run:
+        # A large file should not be read only to find that no server is there.
+        client.graphs()
+    settings = _settings(measure, tokens, ngrams) | as_parameters(client, param)
+    if add and (replace or settings):
+        raise CommandError("--add keeps what is stored, so it takes no --replace and no settings")
+    options = {each.name: context.params[each.name] for each in fields(Options)} | {
+        "split": as_pairs("--split", split),
+        "type": as_pairs("--type", type),
+        "columns": [each.strip() for each in columns.split(",")] if columns else [],
+        "separator": _SEPARATOR_NAMES.get(separator or "", separator),
+    }
+    with progress(f"Reading {file.name}"):
+        data = read(file, **options)
+    understood: dict[str, Any] = {"file": str(file), **data.understood}
+    if isinstance(data, FileItems) and not add:
+        chosen = data.chosen(**settings)
+        weighting = f", with {chosen['weighting']} weighting" if "weighting" in chosen else ""
+        understood["measure"] = chosen["measure"] + weighting
+    elif settings:
+        raise CommandError("a graph takes no measure and no text settings")
+    if not dry_run:
+        with progress(f"Storing {name}"):
+            try:
+                data.add_to(client, name) if add else data.create(
+                    client, name, replace=replace, **settings
+                )
+            except nw.AlreadyExists:
+                raise CommandError(f"{name!r} exists already; pass --replace or --add") from None
+    show_fields(understood | {"notes": data.notes, "stored_as": None if dry_run else name}, format)
+
+
+def _settings(measure: str | None, tokens: Any, ngrams: str | None) -> dict[str, Any]:
+    settings: dict[str, Any] = {"measure": measure} if measure else {}
+    if ngrams and not re.fullmatch(r"[0-9]{1,3}(-[0-9]{1,3})?", ngrams):
+        raise CommandError(f"--ngrams takes a length or a range, such as 3 or 1-2, not {ngrams!r}")
+    if tokens or ngrams:
+        shortest, _, longest = (ngrams or "").partition("-")
+        min_n, max_n = (int(each) if each else None for each in (shortest, longest))
+        settings["analyzer"] = nw.Analyzer(tokens or "word", min_n=min_n, max_n=max_n)
+    return settings

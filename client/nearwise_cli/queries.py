@@ -1,0 +1,158 @@
+"""`nearwise search`, `join` and `compare`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+import nearwise as nw
+from nearwise_cli import arguments
+from nearwise_cli.arguments import as_filter, as_item, as_key, as_parameters, find
+from nearwise_cli.connection import calls_server
+from nearwise_cli.failure import CommandError
+from nearwise_cli.output import Columns, Format, progress, show, with_metadata
+
+_ITEM_FORMS = """text, a set {a,b}, weights {"a":2,"b":1} or a vector [1,2]"""
+
+
+@calls_server
+def search(
+    client: nw.Client,
+    name: arguments.Name,
+    id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="A stored item, or a node.")
+    ] = None,
+    text: Annotated[str | None, typer.Option("--text", metavar="TEXT", help="Some text.")] = None,
+    item: Annotated[
+        str | None, typer.Option("--item", metavar="ITEM", help=f"Any item: {_ITEM_FORMS}.")
+    ] = None,
+    k: Annotated[
+        int | None, typer.Option("-k", metavar="N", help="The most hits.", show_default="10")
+    ] = None,
+    threshold: arguments.Threshold = None,
+    measure: arguments.Measure = None,
+    param: arguments.Parameters = None,
+    where: arguments.Where = None,
+    graph: arguments.IsGraph = None,
+    format: Format = "table",
+) -> None:
+    """Find the nearest items, or the nearest nodes of a graph.
+
+    In a graph, --measure ranks nodes by shared neighbours instead of by distance.
+
+    Example: nearwise search films --id 1 -k 5 --where genres=Comedy
+    """
+    if [id, text, item].count(None) != 2:
+        raise CommandError("pass one of --id, --text and --item")
+    stored, parameters = find(client, name, graph), as_parameters(client, param)
+    if isinstance(stored, nw.Graph):
+        if id is None or where or (parameters and not measure):
+            raise CommandError("a graph is searched by --id, and has no metadata for --where")
+        node = as_key(id, stored.info().node_type)
+        if measure:
+            hits = stored.similar(node, k, measure, threshold=threshold, **parameters)
+        else:
+            hits = stored.nearest(node, k, threshold)
+    else:
+        info = stored.info()
+        hits = stored.search(
+            text if item is None else as_item(item, info.feature_type),
+            k,
+            id=None if id is None else as_key(id, info.id_type),
+            measure=measure,
+            threshold=threshold,
+            where=as_filter(where, info.metadata_fields),
+            with_metadata=True,
+            **parameters,
+        )
+    columns = with_metadata({"id": hits.ids, "score": hits.scores}, hits.metadata or [])
+    show([columns], format, meaning(hits.details))
+
+
+@calls_server
+def join(
+    client: nw.Client,
+    name: arguments.Name,
+    other: Annotated[
+        str | None, typer.Argument(metavar="[OTHER]", help="A second collection to pair with.")
+    ] = None,
+    k: Annotated[
+        int | None, typer.Option("-k", metavar="N", help="The most pairs an item.")
+    ] = None,
+    threshold: arguments.Threshold = None,
+    measure: arguments.Measure = None,
+    param: arguments.Parameters = None,
+    where: arguments.Where = None,
+    format: Format = "table",
+) -> None:
+    """Find all near pairs, in one collection or between two.
+
+    Example: nearwise join articles --threshold 0.9 --format csv > duplicates.csv
+    """
+    if k is None and threshold is None:
+        raise CommandError("pass --threshold, -k or both")
+    collection, parameters = client.collection(name), as_parameters(client, param)
+    tests = as_filter(where, client.collection(other or name).info().metadata_fields)
+
+    def parts() -> Iterator[Columns]:
+        yield {"left": [], "right": [], "score": []}
+        with progress(f"Joining {name}") as report:
+            for pairs in collection.iter_join(
+                threshold,
+                k,
+                other=other,
+                measure=measure,
+                where=tests,
+                progress=report,
+                **parameters,
+            ):
+                yield {"left": pairs.left_array, "right": pairs.right_array, "score": pairs.scores}
+
+    show(parts(), format)
+
+
+@calls_server
+def compare(
+    client: nw.Client,
+    operands: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[NAME] LEFT RIGHT",
+            help=f"A collection and two ids, or two items: {_ITEM_FORMS}.",
+        ),
+    ],
+    measure: arguments.Measure = None,
+    param: arguments.Parameters = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Show what each feature contributes.")
+    ] = False,
+    format: Format = "table",
+) -> None:
+    """Score two stored items, or two items given here.
+
+    Example: nearwise compare '{milk,eggs}' '{milk,tea}' --measure jaccard
+    """
+    scorer: Any = client
+    if len(operands) == 3:
+        scorer = client.collection(operands[0])
+        id_type = scorer.info().id_type
+        sides = [as_key(each, id_type) for each in operands[1:]]
+    elif len(operands) == 2:
+        sides, measure = [as_item(each) for each in operands], measure or "cosine"
+    else:
+        raise CommandError("give a collection and two ids, or two items")
+    parameters = as_parameters(client, param)
+    if explain:
+        parts = scorer.explain(*sides, measure, **parameters)
+        columns = {"feature": parts.features, "contribution": parts.contributions}
+        caption = f"The score is {parts.score:.6g}. {meaning(parts.details)}"
+        show([columns | {"left": parts.left, "right": parts.right}], format, caption)
+    else:
+        score = scorer.compare(*sides, measure, details=True, **parameters)
+        show([{"score": [score.value]}], format, meaning(score.details))
+
+
+def meaning(details: nw.Details) -> str:
+    unit = f", in {details.unit}" if details.unit else ""
+    nearer = "larger" if details.larger_is_nearer else "smaller"
+    return f"Scored by {details.measure}{unit}: {nearer} is nearer."

@@ -1,0 +1,71 @@
+"""Gives types to columns of text, where that changes nothing that was written."""
+
+import polars as pl
+
+# What spreadsheets, R, SQL and data archives write for a missing number.
+MISSING_MARKS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n"]
+# 1,234 and 1.234 are each either about one or about a thousand.
+_TWO_READINGS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d*)?$"
+_WITH_MARK = r"^[+-]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)[{mark}]\d+([eE][+-]?\d+)?$"
+_OTHER_MARK = {".": ",", ",": "."}
+
+
+def as_integers(cells: pl.Series) -> pl.Series:
+    """Returns the integers that would be written back the same, and null for the rest."""
+    integers = cells.cast(pl.Int64, strict=False)
+    # Only cells that sort before "1" can have a sign or a leading zero.
+    doubtful = cells < "1"
+    if (integers.filter(doubtful).cast(pl.String) == cells.filter(doubtful)).all():
+        return integers
+    return integers.set(integers.cast(pl.String) != cells, None)
+
+
+def as_keys(cells: pl.Series) -> pl.Series:
+    """Returns integers if every cell is one, so that 007 or NA keeps a column as text."""
+    integers = as_integers(cells)
+    return integers if integers.null_count() == cells.null_count() else cells
+
+
+def as_numbers(cells: pl.Series, mark: str) -> pl.Series:
+    """Returns the numbers written with a decimal mark, and null for the rest."""
+    group = _OTHER_MARK[mark]
+    cell = pl.lit(cells)
+    plain = (
+        pl.when(cell.str.contains(_GROUPED.format(group=group, mark=mark)))
+        .then(cell.str.replace_all(group, "", literal=True))
+        .when(~cell.str.contains(group, literal=True))
+        .then(cell)
+    )
+    numbers = plain.str.replace(mark, ".", literal=True).cast(pl.Float64, strict=False)
+    return pl.select(numbers).to_series()
+
+
+def has_two_readings(cells: pl.Series) -> pl.Series:
+    return cells.str.contains(_TWO_READINGS)
+
+
+def decimal_marks(cells: pl.Series) -> set[str]:
+    """Returns the decimal marks that some cell uses beyond doubt."""
+    clear = cells.filter(~has_two_readings(cells))
+    return {
+        mark
+        for mark, group in _OTHER_MARK.items()
+        if clear.str.contains(_WITH_MARK.format(group=group, mark=mark)).any()
+    }
+
+
+def is_missing_mark(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(MISSING_MARKS)
+
+
+def is_code(cells: pl.Series) -> pl.Series:
+    """Marks digits that a float would spoil: postcodes, telephone numbers and long serials."""
+    return cells.str.contains(r"^(0\d|\+\d{7,}$|-?\d{16,}$)")
+
+
+def share_of_numbers(cells: pl.Series) -> float:
+    """Returns how much of a column looks like numbers, of the cells that hold a value."""
+    values = cells.filter(~is_missing_mark(cells))
+    numbers = values.str.contains(r"^[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?$") & ~is_code(values)
+    return int(numbers.sum()) / max(len(values), 1)

@@ -1,0 +1,188 @@
+"""Finds the items in a table that has one a row: texts, lists, vectors or records."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+import nearwise as nw
+from nearwise_cli.readers.cells import is_missing_mark
+from nearwise_cli.readers.layout import fold
+from nearwise_cli.readers.long_rows import items_of_long_rows
+from nearwise_cli.readers.results import (
+    FileItems,
+    entry_pairs,
+    numbered_ids,
+    repeated_pairs,
+    sets,
+    sparse_rows,
+)
+from nearwise_cli.readers.source import quote
+from nearwise_cli.readers.table import LONG_ROWS_HINT, Table, described, listed
+
+_TOTALS = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
+
+
+def items_of_table(table: Table) -> FileItems:
+    part, column = _main_column(table)
+    if table.options.weight and part != "feature":
+        raise table.source.error("--weight needs --feature, or --graph")
+    if part and table.options.kind not in (None, "dense" if part == "vector" else "sparse"):
+        raise table.source.error(f"a {part} column does not make --kind {table.options.kind}")
+    if part == "feature" and column and not table.frame[column].dtype.is_nested():
+        return items_of_long_rows(table, column)
+    id_column = _id_column(table, column)
+    ids = _ids(table, id_column)
+    if column is None:
+        labels = [table.find(name) for name in table.options.label]
+        return _of_wide_rows(table, ids, id_column, table.others(id_column, *labels))
+    table.source.understood[part] = column
+    weight = _weights_column(table) if part == "feature" else None
+    metadata = table.metadata(table.others(id_column, column, weight))
+    if part == "text":
+        return FileItems(ids, _texts(table, column), metadata)
+    if part == "vector":
+        return FileItems(ids, _vectors(table, column), metadata)
+    return FileItems(ids, _of_lists(table, column, weight), metadata)
+
+
+def _main_column(table: Table) -> tuple[str, str | None]:
+    """Returns the part played by the one column that holds the items, if one does."""
+    options = table.options
+    parts = {"text": options.text, "feature": options.feature, "vector": options.vector}
+    for part, name in parts.items():
+        if name:
+            return part, table.find(name)
+    if options.kind == "records":
+        return "", None
+    for part, names in ("feature", ["features", "feature"]), ("text", ["text"]):
+        if options.kind != "dense" and (name := table.lookup(*names)):
+            return part, name
+    lists = table.frame.select(pl.col(pl.List))
+    if lists.width > 1:
+        raise table.source.error(f"pass --feature or --vector with one of: {listed(lists.columns)}")
+    for column in lists:
+        if column.dtype == pl.List(pl.Float64) or options.kind == "dense":
+            return "vector", column.name
+        if column.dtype == pl.List(pl.Int64) and column.list.len().n_unique() == 1:
+            name = quote(column.name)
+            raise table.source.error(f"pass --feature if {name} holds sets, or --vector if vectors")
+        return "feature", column.name
+    return "", None
+
+
+def _id_column(table: Table, main: str | None) -> str | None:
+    if table.options.id:
+        return table.find(table.options.id)
+    if name := table.lookup("id"):
+        return name
+    first = table.frame.to_series()
+    if first.name == main or first.dtype not in (pl.String, pl.Int64):
+        return None
+    is_named_so = table.has_index or fold(first.name).endswith("id")
+    if first.count() == first.n_unique() == len(first):
+        return first.name if is_named_so or not table.is_numeric(first.name) else None
+    if is_named_so and main is None and table.options.kind is None:
+        raise table.source.error(f"column {quote(first.name)} repeats{LONG_ROWS_HINT}, or --kind")
+    return None
+
+
+def _ids(table: Table, column: str | None) -> pl.Series:
+    last = len(table.frame) - 1
+    if any(
+        texts[-1:].str.contains(_TOTALS).any() for texts in table.frame.select(pl.col(pl.String))
+    ):
+        table.source.note(f"{table.where(last)} looks like a total, but is read as an item")
+    if column is None:
+        return numbered_ids(table.source, len(table.frame))
+    table.source.understood["id"] = column
+    return table.unique_ids(column)
+
+
+def _texts(table: Table, name: str) -> pl.Series:
+    texts = table.frame[name]
+    if texts.dtype != pl.String:
+        raise table.source.error(f"column {quote(name)} does not hold text")
+    if empty := texts.null_count():
+        table.source.note(f"rows with no text are stored as empty items: {empty:,}")
+    return texts.fill_null("")
+
+
+def _weights_column(table: Table) -> str | None:
+    if table.options.weight:
+        return table.find(table.options.weight)
+    name = table.lookup("weights")
+    return name if name and table.frame[name].dtype.is_nested() else None
+
+
+def _of_lists(table: Table, name: str, weight: str | None) -> nw.SparseRows | pl.Series:
+    lists, entries = table.frame[name], table.entries(name)
+    sizes = lists.list.len().fill_null(0)
+    [features] = entries.keys("feature" if entries.frame.width == 2 else name)
+    if entries.frame.width == 2:
+        weights = entries.numbers("weight")
+    elif weight:
+        table.source.understood["weight"] = weight
+        weights = table.entries(weight).numbers(weight)
+        uneven = table.frame[weight].list.len().fill_null(0) != sizes
+        table.refuse(uneven, weight, "which is not one weight a feature")
+    elif features.dtype == pl.String:
+        return lists.fill_null([])
+    else:
+        return sets(table.source, sizes, features)
+    rows = sparse_rows(sizes, features, weights)
+    for entry in repeated_pairs(entry_pairs(rows)):
+        raise entries.error(entry, f"feature {quote(features[entry])} has two weights")
+    return rows
+
+
+def _vectors(table: Table, name: str) -> NDArray[np.float64]:
+    values = table.entries(name).numbers(name)
+    sizes = table.frame[name].list.len().fill_null(0)
+    width = sizes[0] if len(sizes) else 1
+    table.refuse(sizes == 0, name, "but a vector needs a number")
+    table.refuse(sizes != width, name, f"but the first vector has {width} numbers")
+    return values.to_numpy().reshape(len(sizes), width)
+
+
+def _of_wide_rows(
+    table: Table, ids: pl.Series, id_column: str | None, names: list[str]
+) -> FileItems:
+    numeric = [name for name in names if table.is_numeric(name)]
+    filled = [name for name in names if table.frame[name].count()]
+    kind = table.options.kind or ("dense" if numeric == filled else "records")
+    used = names if kind == "records" else numeric
+    if not (used and filled):
+        raise table.source.error("no column holds items; name one with --text or --feature")
+    data = FileItems(ids, pl.DataFrame(), table.metadata(table.others(id_column, *used)))
+    if kind == "records":
+        return replace(data, items=_records(table, used))
+    table.source.understood["numbers"] = listed(used)
+    remedy = "; --kind records allows missing values" if kind == "dense" else ""
+    columns = [table.numbers(name, remedy, optional=kind == "sparse") for name in used]
+    matrix = pl.DataFrame(columns).fill_null(0).to_numpy(order="c")
+    if kind == "dense":
+        return replace(data, items=matrix)
+    rows, positions = np.nonzero(matrix)
+    sizes, features = np.count_nonzero(matrix, axis=1), pl.Series(used).gather(positions)
+    return replace(data, items=sparse_rows(sizes, features, matrix[rows, positions]))
+
+
+def _records(table: Table, names: list[str]) -> pl.DataFrame:
+    """A mark that stands for a missing number is taken to mean the same in the other columns."""
+    numeric = [name for name in names if table.is_numeric(name)]
+    marks: set[str] = set()
+    for name in numeric:
+        gaps = table.numbers(name, f"; or pass --type {name}=nominal", optional=True).is_null()
+        marks.update(table.frame[name].filter(gaps).drop_nulls().cast(pl.String))
+    records = pl.DataFrame([table.values(name) for name in names])
+    for column in records.select(pl.col(pl.String)):
+        for mark in column.filter(is_missing_mark(column)).unique().sort():
+            if mark in marks:
+                table.source.note(f"{quote(mark)} is read as missing in columns of text too")
+            else:
+                table.source.note(f"{quote(mark)} is read as a value; --missing makes it missing")
+    records = records.with_columns(pl.col(pl.String).replace(list(marks), None))
+    table.source.understood["columns"] = described(records)
+    return records

@@ -1,0 +1,173 @@
+"""Works out, from the first lines of delimited text, its separator and where its table starts."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+from nearwise_cli.readers.options import Options
+from nearwise_cli.readers.source import Source, quote
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+ENDPOINT_NAMES = [("source", "target"), ("from", "to"), ("src", "dst")]
+_USUAL_NAMES = {"id", "text", "name", "feature", "weight", *sum(ENDPOINT_NAMES, ())}
+_HEAD_LINES = 200
+_COMMENT = re.compile(r"[#%](\s|$)|\s*$")
+_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*$')
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+# The csv module's only limit is for the whole process, and its default is less than a document.
+csv.field_size_limit(2**31 - 1)
+
+
+class Row(NamedTuple):
+    line: int
+    last_line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Head:
+    """The first rows that hold anything, below any comments."""
+
+    separator: str
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]
+    has_header: bool
+    lines_above: int
+
+
+def fold(name: str) -> str:
+    """Returns the form in which column names are compared."""
+    return " ".join(name.casefold().split())
+
+
+def read_head(source: Source, options: Options) -> Head:
+    skip, separator = options.skip or 0, options.separator
+    lines = source.lines()
+    for line in islice(lines, skip, None):
+        if hint := _SEPARATOR_HINT.match(line):
+            separator = separator or hint[1]
+        elif not _COMMENT.match(line) or options.skip is not None:
+            break
+        skip += 1
+    if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
+        raise source.error(f"the separator must be one ASCII character, not {quote(separator)}")
+    sample = list(islice(source.lines(), skip, skip + _HEAD_LINES))
+    heads = [Head(each, _rows(sample, each, skip)) for each in separator or SEPARATORS]
+    head = heads[0] if separator else _likeliest(heads, source.suffix)
+    if not head.rows:
+        raise source.error("the file has no data rows")
+    return head
+
+
+def _rows(lines: list[str], separator: str, skip: int) -> list[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = [], skip + 1
+    for cells in reader:
+        cells = [cell.strip() for cell in cells]
+        if any(cells):
+            ends_in_space = separator == " " and not cells[-1]
+            rows.append(Row(line, skip + reader.line_num, cells[:-1] if ends_in_space else cells))
+        line = skip + reader.line_num + 1
+    return rows
+
+
+def _likeliest(heads: list[Head], suffix: str) -> Head:
+    """Picks the separator that splits the most rows alike. Spaces count only if nothing else."""
+
+    def agreement(head: Head) -> int:
+        widths = Counter(len(row.cells) for row in head.rows if len(row.cells) > 1)
+        return max(widths.values(), default=0)
+
+    tabs, semicolons, commas, bars, spaces = heads
+    best = max(tabs, semicolons, commas, bars, key=agreement)
+    if agreement(best):
+        return best
+    return {".csv": commas, ".tsv": tabs}.get(suffix, spaces)
+
+
+def holds_baskets(head: Head) -> bool:
+    """Says whether rows vary too much in length for a table, and are all numbers or all names."""
+    widths = Counter(len(row.cells) for row in head.rows)
+    kinds = {_is_number(cell) for row in head.rows for cell in row.cells if cell}
+    if len(kinds) > 1 or _USUAL_NAMES.intersection(map(fold, head.rows[0].cells)):
+        return False
+    if head.separator == " " and kinds == {True}:
+        return len(widths) > 1
+    return len(widths) > 2 and max(widths.values()) <= len(head.rows) / 2
+
+
+def find_layout(source: Source, options: Options) -> Layout:
+    head = read_head(source, options)
+    wanted = set() if options.columns else {fold(name) for name in options.named_columns()}
+    named = [row for row in head.rows if wanted and wanted <= set(map(fold, row.cells))]
+    rows = head.rows
+    if options.skip is None:
+        first = named[0] if named and options.header is not False else _first_of_table(rows)
+        rows = rows[rows.index(first) :]
+    first = rows[0]
+    source.note_skipped(first.line - 1)
+    if options.header is not None or options.columns:
+        has_header = bool(options.header)
+    else:
+        has_header = _is_header(source, rows, options, is_named=first in named)
+    names = list(options.columns) or (first.cells if has_header else [""] * len(first.cells))
+    return Layout(
+        head.separator, names, has_header, first.last_line if has_header else first.line - 1
+    )
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _first_of_table(rows: list[Row]) -> Row:
+    """Passes over titles: rows much emptier than the table's, or narrower ones before a gap."""
+    width = Counter(map(_filled, reversed(rows))).most_common(1)[0][0]
+    for position, (row, below) in enumerate(pairwise(rows)):
+        is_index_header = not row.cells[0] and all(row.cells[1:])
+        is_title = _filled(row) <= width / 2 and not is_index_header
+        is_set_apart = below.line > row.last_line + 1 and _filled(row) < _filled(below)
+        if not (is_title or is_set_apart) or _all_numbers(row.cells):
+            return rows[position]
+    return rows[-1]
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def _all_numbers(cells: Sequence[str]) -> bool:
+    return all(_is_number(cell) for cell in cells if cell)
+
+
+def _is_header(source: Source, rows: list[Row], options: Options, is_named: bool) -> bool:
+    first = rows[0]
+    numbers = [float(cell.replace(",", ".")) for cell in first.cells if _is_number(cell)]
+    if not first.cells[0] or (is_named and not _all_numbers(options.named_columns())):
+        return True
+    if numbers and options.graph:
+        return False
+    if _USUAL_NAMES.intersection(map(fold, first.cells)):
+        return True
+    if not numbers:
+        has_numbers_below = any(_is_number(cell) for row in rows[1:] for cell in row.cells)
+        if has_numbers_below or options.named_columns() or len(rows) == 1:
+            return True
+    # Numbers that name columns, such as years or positions, rise.
+    elif any(left >= right for left, right in pairwise(numbers)):
+        return False
+    raise source.error(
+        "this line could be column names or data; pass --header or --no-header, "
+        "or --file-type baskets if each line is a set",
+        first.line,
+    )
