@@ -206,6 +206,8 @@ def _best_score(
         return (nats - _SLACK * (_LOG_FLOOR + dot)) / formula.log_base
     if formula.code in (f.COSINE, f.PEARSON):
         return dot / max(query.size * size + formula.shrink, 1e-300)
+    if query.size + size == 0:
+        return 1.0
     return dot / (max(query.size**2 + size**2 - dot, dot) + formula.shrink)
 
 

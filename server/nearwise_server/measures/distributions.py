@@ -94,6 +94,8 @@ def _log_terms(formula: Formula, pair: Pair, count: int, left: Mixture, right: M
         p, q = u[i], v[i]
         factor = p - q if formula.code == f.PSI else p
         if p > _TINY and q > _TINY:
+            if factor < 0:  # Either order of the sides then gives PSI the same bits.
+                factor, p, q = -factor, q, p
             pair.terms[i] = factor * math.log((1 if formula.code == f.CROSS_ENTROPY else p) / q)
             continue
         log_p = _log_probability(left, x[i], pair.gains[i])
