@@ -23,7 +23,9 @@ from nearwise._inputs.item import Sample
 from nearwise._inputs.items import Sets, SparseRows
 from nearwise._inputs.long_table import LongTable
 from nearwise._inputs.options import Additive, Analyzer, Dirichlet, JelinekMercer, Within
+from nearwise._results.clustering import Clustering, KMeansFit
 from nearwise._results.details import Detailed, Details
+from nearwise._results.evaluation import CandidateReport, Evaluation, Violation
 from nearwise._results.explanation import Explanation
 from nearwise._results.graph_data import GraphData
 from nearwise._results.hits import Hits, HitsBatch, Pairs, Path, Paths
@@ -38,7 +40,9 @@ __all__ = [
     "Additive",
     "AlreadyExists",
     "Analyzer",
+    "CandidateReport",
     "Client",
+    "Clustering",
     "Collection",
     "CollectionInfo",
     "DeadlineExceeded",
@@ -46,6 +50,7 @@ __all__ = [
     "Details",
     "Dirichlet",
     "Error",
+    "Evaluation",
     "Explanation",
     "Graph",
     "GraphData",
@@ -55,6 +60,7 @@ __all__ = [
     "IndexInfo",
     "InvalidInput",
     "JelinekMercer",
+    "KMeansFit",
     "LimitExceeded",
     "LongTable",
     "MeasureInfo",
@@ -71,6 +77,7 @@ __all__ = [
     "Tls",
     "Unauthenticated",
     "Unavailable",
+    "Violation",
     "Within",
     "aio",
     "connect",

@@ -7,6 +7,7 @@ from nearwise._inputs.fields import fill, write_measure
 from nearwise._inputs.options import Analyzer
 from nearwise._inputs.scalars import check_text
 from nearwise._operation import D, Handle, operation
+from nearwise._services.analysis import CollectionAnalysis
 from nearwise._services.collection_handle import refuse_number_lists
 from nearwise._services.common import list_names, write
 from nearwise._services.compare import StoredComparisons
@@ -18,7 +19,7 @@ from nearwise._types import ItemsLike, KeysLike, TableLike
 from nearwise.v1 import collection_service_pb2 as pb
 
 
-class Collection(Items[D], Searches[D], StoredComparisons[D]):
+class Collection(Items[D], Searches[D], StoredComparisons[D], CollectionAnalysis[D]):
     """A named collection on a server. It holds no data, and is safe to share between threads."""
 
     def __len__(self: "Collection[Blocking]") -> int:

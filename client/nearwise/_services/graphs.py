@@ -14,6 +14,7 @@ from nearwise._operation import D, Handle, operation
 from nearwise._results.graph_data import GraphData
 from nearwise._results.info import GraphInfo, IndexInfo
 from nearwise._results.messages import read_into
+from nearwise._services.analysis import GraphAnalysis
 from nearwise._services.common import list_names, write
 from nearwise._services.graph_queries import GraphQueries
 from nearwise._transport.steps import Pause, Steps
@@ -41,7 +42,7 @@ def _additions(graph: str, edges: Edges, nodes: KeysLike | None) -> list[Any]:
     return requests
 
 
-class Graph(GraphQueries[D]):
+class Graph(GraphQueries[D], GraphAnalysis[D]):
     """A named graph on a server. It holds no data, and is safe to share between threads."""
 
     def __init__(self, parent: Handle[D], name: str) -> None:
