@@ -1,0 +1,1 @@
+"""Graphs: adjacency, searches and distance labels."""

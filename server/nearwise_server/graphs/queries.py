@@ -1,0 +1,205 @@
+"""Distances, paths and nearest nodes for many queries at once: by the index, or else by search."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from nearwise_server.arrays import Bools, Floats, Ints
+from nearwise_server.graphs.adjacency import Nodes
+from nearwise_server.graphs.graph import Graph
+from nearwise_server.graphs.labels import Labels, columns_of, label_pairs, label_paths, label_rows
+from nearwise_server.graphs.routes import search_pairs
+from nearwise_server.graphs.scratch import Scratch
+from nearwise_server.graphs.spread import Reach, search_around
+from nearwise_server.work import CORES, in_parallel, spans
+
+# Work is counted in arcs. Less than this is not worth handing to another thread.
+_LEAST_WORK = 1 << 18
+# A chunk takes at most about this, even if every search covers the whole graph.
+_MOST_WORK = 1 << 25
+# What one look-up in the index costs, and how much cheaper hops are than weights.
+_LOOKUP_WORK = 64
+_HOPS_GAIN = 8
+_CELLS_A_BLOCK = 1 << 16
+# Sorting the targets' labels by hub pays from this many rows, and takes memory for each target.
+_FEWEST_ROWS_BY_HUB, _MOST_COLUMNS_BY_HUB = 8, 1 << 15
+# A matrix that is searched by column must be held whole.
+_MOST_CELLS_BY_COLUMN = 1 << 24
+
+_ALL_NODES: Bools = np.empty(0, np.bool_)
+_NO_PATHS: Ints = np.empty(0, np.int64)
+
+
+class Hits(NamedTuple):
+    """The answers to consecutive queries."""
+
+    counts: Ints
+    nodes: Nodes
+    scores: Floats
+
+
+def chunks_of(count: int, work_each: int) -> Iterator[tuple[int, int]]:
+    """Cuts queries into chunks that keep every core busy and are soon done."""
+    size = max(-(-count // (4 * CORES)), _LEAST_WORK // work_each)
+    return spans(count, max(min(size, _MOST_WORK // work_each), 1))
+
+
+def collect_hits(
+    graph: Graph, count: int, work_each: int, search: Callable[[slice, Scratch, Ints], int]
+) -> Iterator[Hits]:
+    """Runs a kernel that fills `scratch.found` and the counts, and says how many it has done."""
+
+    def task(span: tuple[int, int]) -> list[Hits]:
+        (start, stop), parts = span, []
+        with graph.scratch() as scratch:
+            while start < stop:
+                counts = np.empty(stop - start, np.int64)
+                counts = counts[: search(slice(start, stop), scratch, counts)]
+                (nodes, scores), total = scratch.found, counts.sum()
+                parts.append(Hits(counts, nodes[:total].copy(), scores[:total].copy()))
+                start += len(counts)
+        return parts
+
+    return chain.from_iterable(in_parallel(task, chunks_of(count, work_each)))
+
+
+@dataclass(frozen=True)
+class Router:
+    """Answers on one version of a graph, by weight or by hops."""
+
+    graph: Graph
+    hops: bool  # Whether every edge counts as 1, by request or by its weight.
+    labels: Labels | None
+
+    @staticmethod
+    def of(graph: Graph, hops: bool = False) -> "Router":
+        labels = None if hops and graph.weighted_count else graph.index.labels
+        return Router(graph, hops or not graph.weighted_count, labels)
+
+    @property
+    def paths_are_indexed(self) -> bool:
+        """Without weights, searching from both ends beats a look-up for every neighbour."""
+        return self.labels is not None and not self.hops
+
+    @property
+    def _search_work(self) -> int:
+        work = self.graph.arc_count + len(self.graph.nodes)
+        return work // (_HOPS_GAIN if self.hops else 1) + _LOOKUP_WORK
+
+    def distances(self, sources: Nodes, targets: Nodes) -> Floats:
+        """Returns the distance from each source to the target in the same position."""
+        distances = np.empty(len(sources))
+
+        def task(span: tuple[int, int]) -> None:
+            own = slice(*span)
+            self._write_distances(sources[own], targets[own], distances[own])
+
+        work_each = _LOOKUP_WORK if self.labels else self._search_work
+        for _ in in_parallel(task, chunks_of(len(sources), work_each)):
+            pass
+        return distances
+
+    def paths(self, sources: Nodes, targets: Nodes) -> Iterator[Hits]:
+        """Yields each pair's path, scored by the distance along it."""
+        both, labels = self.graph.arcs(), self.labels
+
+        def search(own: slice, scratch: Scratch, counts: Ints) -> int:
+            ends = sources[own], targets[own]
+            if labels and self.paths_are_indexed:
+                if done := label_paths(labels, both[0], *ends, scratch, counts):
+                    return done
+                ends = ends[0][:1], ends[1][:1]
+            return search_pairs(both, *ends, self.hops, scratch, np.empty(len(counts)), counts)
+
+        return collect_hits(self.graph, len(sources), self._search_work, search)
+
+    def nearest(
+        self, sources: Nodes, k: int, radius: float, among: Nodes | None, reverse: bool = False
+    ) -> Iterator[Hits]:
+        """Yields each source's nearest nodes. It never uses the index, so no cut-off can move."""
+        return self._around(sources, self._reach(k, radius, among, ordered=True), reverse)
+
+    def within(self, source: Nodes, radius: float) -> Nodes:
+        """Returns the nodes within a distance of one node, itself included."""
+        reach = self._reach(len(self.graph.nodes), radius, None, ordered=False)
+        [hits] = self._around(source, reach, reverse=False)
+        return np.concatenate((source, hits.nodes))
+
+    def matrix(self, sources: Nodes, targets: Nodes) -> Floats:
+        """Returns the distance from every source to every target."""
+        blocks = [np.empty((0, len(targets))), *self.matrix_blocks(sources, targets)]
+        return np.concatenate(blocks)
+
+    def matrix_blocks(self, sources: Nodes, targets: Nodes) -> Iterator[Floats]:
+        """Yields a matrix a few rows at a time."""
+        cells = len(sources) * len(targets)
+        if not cells:
+            yield np.empty((len(sources), len(targets)))
+        elif self.labels:
+            yield from self._looked_up_rows(self.labels, sources, targets)
+        elif len(targets) < len(sources) and cells <= _MOST_CELLS_BY_COLUMN:
+            yield np.concatenate(list(self._searched_rows(targets, sources, reverse=True))).T
+        else:
+            yield from self._searched_rows(sources, targets, reverse=False)
+
+    def _write_distances(self, sources: Nodes, targets: Nodes, distances: Floats) -> None:
+        with self.graph.scratch() as scratch:
+            if self.labels:
+                label_pairs(self.labels, sources, targets, scratch.sides[0].distance, distances)
+            else:
+                both = self.graph.arcs()
+                search_pairs(both, sources, targets, self.hops, scratch, distances, _NO_PATHS)
+
+    def _reach(self, k: int, radius: float, among: Nodes | None, ordered: bool) -> Reach:
+        if among is None:
+            return Reach(k, radius, self.hops, _ALL_NODES, ordered)
+        wanted = np.zeros(len(self.graph.nodes), np.bool_)
+        wanted[among] = True
+        # Once all are found there is no need to search on. With none, a radius of 0 stops it.
+        count = int(np.count_nonzero(wanted))
+        return Reach(min(k, count), radius if count else 0.0, self.hops, wanted, ordered)
+
+    def _around(self, sources: Nodes, reach: Reach, reverse: bool) -> Iterator[Hits]:
+        arcs, order = self.graph.arcs(reverse)[0], self.graph.nodes.order
+
+        def search(own: slice, scratch: Scratch, counts: Ints) -> int:
+            return search_around(arcs, sources[own], reach, order, scratch, counts)
+
+        # A chunk's hits are held until it is sent, so many hits count as much work.
+        work_each = self._search_work + 16 * min(reach.k, len(self.graph.nodes))
+        return collect_hits(self.graph, len(sources), work_each, search)
+
+    def _searched_rows(self, sources: Nodes, targets: Nodes, reverse: bool) -> Iterator[Floats]:
+        distinct, columns = np.unique(targets, return_inverse=True)
+        place = np.empty(len(self.graph.nodes), np.int32)
+        place[distinct] = np.arange(len(distinct))
+        reach = self._reach(len(distinct), np.inf, distinct, ordered=False)
+        for hits in self._around(sources, reach, reverse):
+            rows = np.arange(len(hits.counts)).repeat(hits.counts)
+            block = np.full((len(hits.counts), len(distinct)), np.inf)
+            block[rows, place[hits.nodes]] = hits.scores
+            for start, stop in spans(len(block), max(_CELLS_A_BLOCK // len(targets), 1)):
+                yield block[start:stop].take(columns, axis=1)
+
+    def _looked_up_rows(self, labels: Labels, sources: Nodes, targets: Nodes) -> Iterator[Floats]:
+        by_hub = (
+            len(sources) >= _FEWEST_ROWS_BY_HUB
+            and len(targets) <= _MOST_COLUMNS_BY_HUB
+            and len(sources) * len(targets) * _FEWEST_ROWS_BY_HUB >= len(self.graph.nodes)
+        )
+        columns = columns_of(labels, targets) if by_hub else None
+
+        def task(span: tuple[int, int]) -> Floats:
+            rows = sources[slice(*span)]
+            block = np.empty((len(rows), len(targets)))
+            if columns:
+                label_rows(labels, rows, columns, block)
+            else:
+                pairs = rows.repeat(len(targets)), np.tile(targets, len(rows))
+                self._write_distances(*pairs, block.reshape(-1))
+            return block
+
+        return in_parallel(task, spans(len(sources), max(_CELLS_A_BLOCK // len(targets), 1)))
