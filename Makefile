@@ -2,10 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := $(wildcard benchmarks/requirements/*.txt)
-# The contract may not break what this commit offers.
-BREAKING_BASE ?= $(shell git describe --tags --abbrev=0 2>/dev/null || git rev-parse HEAD)
 
-.PHONY: run test lint proto bench soak interop light installs pins clean
+.PHONY: run test lint proto baseline bench soak interop light installs pins clean
 
 run: .venv/ready
 	$(BIN)/nearwise serve $(ARGS)
@@ -20,13 +18,17 @@ lint: .venv/ready .venv-stubs/ready
 	$(BIN)/mypy tests/client/typed_usage.py
 	$(BIN)/lint-imports
 	$(BIN)/buf lint proto
-	$(BIN)/buf breaking proto --against '.git#ref=$(BREAKING_BASE),subdir=proto'
+	$(BIN)/buf breaking proto --against proto/baseline.binpb
 	.venv-stubs/bin/python tools/generate_stubs.py --check
 	.venv-stubs/bin/python tools/generate_reference.py --check
 
 proto: .venv-stubs/ready
 	.venv-stubs/bin/python tools/generate_stubs.py
 	.venv-stubs/bin/python tools/generate_reference.py
+
+# Records the contract as released. `make lint` then refuses any change that would break it.
+baseline: .venv/ready
+	$(BIN)/buf build proto --exclude-source-info --output proto/baseline.binpb
 
 bench: .venv-bench/ready
 	.venv-bench/bin/python -m benchmarks $(if $(DATA),--data '$(DATA)') $(ARGS)
