@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nearwise._inputs import split
 from nearwise._inputs.foreign import offsets_of
 from nearwise._inputs.keys import Keys
 from nearwise._inputs.scalars import Strings
-from nearwise._inputs.split import PART_BYTES
 from nearwise._inputs.tables import write_offsets
 from nearwise._types import Floats, Ints
 from nearwise.v1 import items_pb2
@@ -120,7 +120,7 @@ class CompressedRows(Rows):
 
     def sizes(self) -> Ints:
         sizes: Ints = np.diff(self.offsets) * self._entry_bytes + 8
-        if self.codes is not None and self.features.nbytes > PART_BYTES // 2:
+        if self.codes is not None and self.features.nbytes > split.PART_BYTES // 2:
             # A part brings the features that it uses, and at worst each entry has its own.
             sizes += np.diff(offsets_of(self.features.sizes()[self.codes])[self.offsets])
         return sizes

@@ -5,11 +5,11 @@ import time
 from typing import Any
 
 from nearwise._errors import DeadlineExceeded
+from nearwise._inputs import split
 from nearwise._inputs.edges import Edges, as_edges, is_networkx
 from nearwise._inputs.fields import fill
 from nearwise._inputs.keys import as_keys
 from nearwise._inputs.scalars import check_text
-from nearwise._inputs.split import PART_BYTES, spans
 from nearwise._operation import D, Handle, operation
 from nearwise._results.graph_data import GraphData
 from nearwise._results.info import GraphInfo, IndexInfo
@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.05
 
 def _edge_requests(kind: type[Any], graph: str, edges: Edges) -> list[Any]:
     requests = []
-    for span in spans(edges=edges):
+    for span in split.spans(edges=edges):
         requests.append(kind(graph=graph))
         edges.write(requests[-1].edges, span)
     return requests
@@ -35,8 +35,8 @@ def _edge_requests(kind: type[Any], graph: str, edges: Edges) -> list[Any]:
 def _additions(graph: str, edges: Edges, nodes: KeysLike | None) -> list[Any]:
     requests = _edge_requests(pb.AddEdgesRequest, graph, edges)
     for listed in (edges.nodes, as_keys(() if nodes is None else nodes, "nodes")):
-        for span in spans(nodes=listed):
-            if listed.nbytes > PART_BYTES:
+        for span in split.spans(nodes=listed):
+            if listed.nbytes > split.PART_BYTES:
                 requests.append(pb.AddEdgesRequest())
             listed.write(requests[-1].nodes, span)
     return requests
