@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,11 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from nearwise.v1.collection_service_pb2 import ListCollectionsRequest
 from nearwise_server import errors
+from nearwise_server.catalog import ledger
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.state import Edit, Kind
+from nearwise_server.rpc.paging import page_of_names
 from nearwise_server.store.chunks import decode_chunk, encode_chunk
 from nearwise_server.store.store import Store
+from tests.ops.servers import wait_until
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,6 @@ def sql(folder, statement):
 
 def disk_bytes(folder):
     return sum(path.stat().st_size for path in folder.glob("nearwise.db*"))
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.fixture
@@ -223,3 +219,28 @@ def test_a_store_opens_once(tmp_path):
     for _ in ("new", "existing"):
         with opened(tmp_path), pytest.raises(errors.CannotStart, match="another server"):
             Catalog(tmp_path, [LIST])
+
+
+def test_many_things_restart_and_are_listed_in_pages(tmp_path):
+    names = [f"tenant {number:05}" for number in range(2001)]
+    with opened(tmp_path) as catalog:
+        catalog.create_all(
+            [(LIST, name, {}, Numbers((int(name[-5:]),))) for name in names], replace=False
+        )
+    with opened(tmp_path) as catalog:
+        assert [values(catalog, name) for name in names] == [(n,) for n in range(2001)]
+        request, listed = ListCollectionsRequest(page_size=5000), []
+        for _ in range(3):
+            page, request.page_token = page_of_names(catalog, LIST, request)
+            listed += page
+        assert (listed, request.page_token) == (names, "")
+
+
+def test_only_recent_requests_are_remembered(tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger, "REMEMBERED_REQUESTS", 2)
+    with opened(tmp_path) as catalog:
+        catalog.create(LIST, "a", {})
+        for number in (1, 2, 3, 3, 2, 1):
+            catalog.write(LIST, "a", append(number), str(number))
+        assert values(catalog) == (1, 2, 3, 1)
+        wait_until(lambda: len(catalog._store.recover()[1]) == 2)

@@ -56,11 +56,12 @@ class Catalog:
     ) -> None:
         """Opens the store in a folder, or makes one, and loads all that it holds."""
         self.kinds = {kind.noun: kind for kind in kinds}
+        self.memory = memory or MemoryGuard()
         self._cache_root = folder / "cache"
         self._store = Store(folder)
         self._ledger = Ledger(self._store)
         self._upkeep = Upkeep(self._store, self._ledger, self._cache_root)
-        self._writer = Writer(self._store, self._ledger, self._upkeep, memory or MemoryGuard())
+        self._writer = Writer(self._store, self._ledger, self._upkeep, self.memory)
         for history in self._store.histories():
             key = history.thing.kind, history.thing.name
             self._ledger.versions[key] = self._load(history)

@@ -31,6 +31,7 @@ class Endpoint:
     """
 
     _run: Callable[[Any], Any]
+    _gathers_parts: bool
 
     def __init__(self, method: MethodDescriptor, gate: Gate) -> None:
         self._method, self._gate = method, gate
@@ -40,6 +41,7 @@ class Endpoint:
 
     def bind(self, handler: object) -> None:
         self._run = getattr(handler, re.sub("(?<=.)(?=[A-Z])", "_", self._method.name).lower())
+        self._gathers_parts = getattr(handler, "gathers_parts", True)
 
     def rpc_handler(self) -> "grpc.RpcMethodHandler[bytes, bytes]":
         if self._method.server_streaming:
@@ -75,7 +77,8 @@ class Endpoint:
         raise InvalidInput("the call has no request")
 
     def _parse(self, call: Call, message: bytes) -> Message:
-        self._gate.receive(call, len(message))
+        call.request_bytes += len(message)
+        self._gate.make_room(call, call.request_bytes if self._gathers_parts else len(message))
         try:
             return self._request_type.FromString(message)
         except DecodeError:

@@ -62,11 +62,10 @@ class Gate:
         allowed_prefix.set(grant.prefix)
         caller_is_waiting.set(context.is_active)
 
-    def receive(self, call: Call, size: int) -> None:
-        """Makes room for one more message of a call, before it is parsed."""
-        call.request_bytes += size
-        if call.request_bytes > _FREE_BYTES:
-            wanted = call.request_bytes * _MEMORY_PER_BYTE
+    def make_room(self, call: Call, request_bytes: int) -> None:
+        """Reserves memory for the part of its request that a call holds at once."""
+        if request_bytes > _FREE_BYTES:
+            wanted = request_bytes * _MEMORY_PER_BYTE
             self._memory.reserve(call.reserved_bytes, wanted)
             call.reserved_bytes = wanted
 

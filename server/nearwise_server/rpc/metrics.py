@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import prometheus_client as prometheus
 from prometheus_client.core import GaugeMetricFamily
@@ -20,7 +21,8 @@ class Metrics(Collector):
     """Serves them over HTTP from when it is made."""
 
     def __init__(self, address: str, gate: Gate, memory: MemoryGuard) -> None:
-        self.catalog: Catalog | None = None
+        self._catalog: Catalog | None = None
+        self._handlers: list[Any] = []
         self._gate, self._memory = gate, memory
         self._calls = prometheus.Counter("nearwise_calls", "Calls ended.", ["method", "outcome"])
         self._seconds = prometheus.Histogram(
@@ -38,6 +40,9 @@ class Metrics(Collector):
         except OSError as error:
             raise CannotStart(f"cannot serve metrics on {address}: {error.strerror}") from None
 
+    def watch(self, catalog: Catalog, handlers: list[Any]) -> None:
+        self._catalog, self._handlers = catalog, handlers
+
     def _observe(self, call: Call) -> None:
         self._calls.labels(call.method, call.outcome).inc()
         self._seconds.labels(call.method).observe(call.seconds)
@@ -48,8 +53,13 @@ class Metrics(Collector):
         yield GaugeMetricFamily("nearwise_ready", "1 while it takes calls.", self._gate.is_open)
         yield GaugeMetricFamily("nearwise_running_calls", "Calls under way.", self._gate.running)
         yield GaugeMetricFamily("nearwise_memory_limit_bytes", "The limit.", self._memory.limit)
-        if self.catalog:
-            yield from _catalog_gauges(self.catalog)
+        if self._catalog:
+            yield from _catalog_gauges(self._catalog)
+        indexes = GaugeMetricFamily("nearwise_indexes", "Distance indexes.", labels=["state"])
+        for handler in self._handlers:
+            for state, count in getattr(handler, "index_states", dict)().items():
+                indexes.add_metric([state], count)
+        yield indexes
 
 
 _BY_KIND = {

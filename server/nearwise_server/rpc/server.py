@@ -66,16 +66,11 @@ class Server:
         kinds = [module.KIND for module in modules.values() if hasattr(module, "KIND")]
         catalog = Catalog(self._settings.store, kinds, self._memory)
         self._loaded.callback(catalog.close)
-        if self._metrics:
-            self._metrics.catalog = catalog
         if not self._settings.private:
             warm_up_all(list(modules))
-        for name, endpoints in self._endpoints.items():
-            handler = modules[name].Handler(catalog)
-            if hasattr(handler, "close"):
-                self._loaded.callback(handler.close)
-            for endpoint in endpoints:
-                endpoint.bind(handler)
+        handlers = [self._attach(name, module.Handler(catalog)) for name, module in modules.items()]
+        if self._metrics:
+            self._metrics.watch(catalog, handlers)
         self._gate.is_open = True
         self._set_health(health_pb2.HealthCheckResponse.SERVING)
         _log.info("ready")
@@ -94,6 +89,13 @@ class Server:
         handlers = {name: endpoint.rpc_handler() for name, endpoint in endpoints.items()}
         self._server.add_registered_method_handlers(service.full_name, handlers)
         return list(endpoints.values())
+
+    def _attach(self, name: str, handler: object) -> object:
+        if hasattr(handler, "close"):
+            self._loaded.callback(handler.close)
+        for endpoint in self._endpoints[name]:
+            endpoint.bind(handler)
+        return handler
 
     def _set_health(self, status: int) -> None:
         for name in ["", *self._full_names]:

@@ -1,4 +1,8 @@
-"""Finds the services: `X_service.proto` is served by the module `rpc/X_service.py`."""
+"""Finds the services: `X_service.proto` is served by the module `rpc/X_service.py`.
+
+Its `Handler(catalog)` has one snake_case method an RPC. The module may also have a `KIND` for the
+catalog and a `warm_up()`; the handler may have `close()`, `index_states()` and `gathers_parts`.
+"""
 
 import pkgutil
 from importlib import import_module

@@ -18,10 +18,10 @@ def warm_up_all(names: list[str]) -> None:
     """numba compiles one function at a time, so on a cache miss other processes take a share."""
     names = [name for name in names if hasattr(module_of(name), "warm_up")]
     unclaimed = iter(names)
-    with ThreadPoolExecutor(CORES) as pool:
-        with event.install_listener("numba:compile", _Recruiter(pool, unclaimed)):
-            for name in unclaimed:
-                module_of(name).warm_up()
+    pool = ThreadPoolExecutor(CORES)
+    with pool, event.install_listener("numba:compile", _Recruiter(pool, unclaimed)):
+        for name in unclaimed:
+            module_of(name).warm_up()
     for name in names:
         module_of(name).warm_up()
 
@@ -45,7 +45,7 @@ class _Recruiter(event.Listener):  # type: ignore[misc]
     def _help(self) -> None:
         for name in self._unclaimed:
             # If this fails, the last pass compiles the service here.
-            subprocess.run([sys.executable, "-m", __name__, name], check=False)
+            subprocess.run([sys.executable, "-P", "-m", __name__, name], check=False)
 
 
 if __name__ == "__main__":
