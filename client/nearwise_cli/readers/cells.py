@@ -8,6 +8,8 @@ MISSING_MARKS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n"]
 _TWO_READINGS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d*)?$"
 _WITH_MARK = r"^[+-]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)[{mark}]\d+([eE][+-]?\d+)?$"
+_SPACES = "\u00a0\u202f "
+_SAMPLE_ROWS = 1000
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -27,13 +29,22 @@ def as_keys(cells: pl.Series) -> pl.Series:
     return integers if integers.null_count() == cells.null_count() else cells
 
 
+def as_plain_numbers(cells: pl.Series) -> pl.Series | None:
+    """Returns the numbers if all are written as programs write them, and leave no doubt."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        return None
+    is_clear = decimal_marks(cells.head(_SAMPLE_ROWS)) or not has_two_readings(cells).any()
+    return numbers if is_clear else None
+
+
 def as_numbers(cells: pl.Series, mark: str) -> pl.Series:
     """Returns the numbers written with a decimal mark, and null for the rest."""
     group = _OTHER_MARK[mark]
     cell = pl.lit(cells)
     plain = (
-        pl.when(cell.str.contains(_GROUPED.format(group=group, mark=mark)))
-        .then(cell.str.replace_all(group, "", literal=True))
+        pl.when(cell.str.contains(_GROUPED.format(group=group + _SPACES, mark=mark)))
+        .then(cell.str.replace_all(f"[{group}{_SPACES}]", ""))
         .when(~cell.str.contains(group, literal=True))
         .then(cell)
     )
@@ -51,7 +62,7 @@ def decimal_marks(cells: pl.Series) -> set[str]:
     return {
         mark
         for mark, group in _OTHER_MARK.items()
-        if clear.str.contains(_WITH_MARK.format(group=group, mark=mark)).any()
+        if clear.str.contains(_WITH_MARK.format(group=group + _SPACES, mark=mark)).any()
     }
 
 

@@ -115,6 +115,8 @@ def _read_regular(source: Source, layout: Layout, quoted: bool) -> pl.DataFrame 
         return None
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         return None
+    if data.endswith(separator.encode()):  # Polars would let this last row be too long.
+        return None
     try:
         frame = pl.read_csv(
             data,

@@ -157,6 +157,10 @@ def _of_wide_rows(
         raise table.source.error("no column holds items; name one with --text or --feature")
     data = FileItems(ids, pl.DataFrame(), table.metadata(table.others(id_column, *used)))
     if kind == "records":
+        if numeric and not table.options.kind:
+            table.source.note(
+                "not every column has numbers; --kind dense compares just those that do"
+            )
         return replace(data, items=_records(table, used))
     table.source.understood["numbers"] = listed(used)
     remedy = "; --kind records allows missing values" if kind == "dense" else ""

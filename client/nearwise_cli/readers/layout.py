@@ -108,8 +108,7 @@ def holds_baskets(head: Head) -> bool:
 
 def find_layout(source: Source, options: Options) -> Layout:
     head = read_head(source, options)
-    wanted = set() if options.columns else {fold(name) for name in options.named_columns()}
-    named = [row for row in head.rows if wanted and wanted <= set(map(fold, row.cells))]
+    named = [row for row in head.rows if _has_expected_names(row, options)]
     rows = head.rows
     if options.skip is None:
         first = named[0] if named and options.header is not False else _first_of_table(rows)
@@ -124,6 +123,13 @@ def find_layout(source: Source, options: Options) -> Layout:
     return Layout(
         head.separator, names, has_header, first.last_line if has_header else first.line - 1
     )
+
+
+def _has_expected_names(row: Row, options: Options) -> bool:
+    usual = ENDPOINT_NAMES if options.graph else []
+    expected: Sequence[Sequence[str]] = [names] if (names := options.named_columns()) else usual
+    cells = set(map(fold, row.cells))
+    return not options.columns and any(cells.issuperset(map(fold, names)) for names in expected)
 
 
 def _filled(row: Row) -> int:
@@ -153,7 +159,9 @@ def _all_numbers(cells: Sequence[str]) -> bool:
 def _is_header(source: Source, rows: list[Row], options: Options, is_named: bool) -> bool:
     first = rows[0]
     numbers = [float(cell.replace(",", ".")) for cell in first.cells if _is_number(cell)]
-    if not first.cells[0] or (is_named and not _all_numbers(options.named_columns())):
+    if not first.cells[0] or (
+        is_named and not _all_numbers(options.named_columns() or first.cells)
+    ):
         return True
     if numbers and options.graph:
         return False

@@ -67,7 +67,9 @@ class Table:
         columns: dict[str, pl.Series] = {}
         for position, (name, column) in enumerate(zip(header, frame, strict=True), 1):
             if name or column.count():
-                name = " ".join(name.split()) or str(position)
+                name = " ".join(name.split()) or (
+                    f"unnamed {position}" if any(header) else str(position)
+                )
                 if name in columns:
                     raise self.source.error(f"two columns are named {quote(name)}")
                 columns[name] = column
@@ -188,24 +190,20 @@ class Table:
         return numbers
 
     def _parse_numbers(self, column: pl.Series) -> pl.Series:
-        mark = self.options.decimal
-        if mark is None and not self._doubt_points:
-            numbers = column.cast(pl.Float64, strict=False)
-            if numbers.null_count() == column.null_count():
-                return numbers
-        mark = mark or self._decimal_mark(column)
+        if self.options.decimal is None and (numbers := cells.as_plain_numbers(column)) is not None:
+            return numbers
+        mark = self.options.decimal or self._decimal_mark(column)
         if mark == ",":
             self.source.note("numbers are read with a decimal comma")
         return cells.as_numbers(column, mark)
 
     def _decimal_mark(self, column: pl.Series) -> str:
-        marks = cells.decimal_marks(column)
-        doubtful = cells.has_two_readings(column)
-        if not self._doubt_points:
-            marks |= {"."} if (doubtful & column.str.contains(r"\.")).any() else set()
+        marks, doubtful = cells.decimal_marks(column), cells.has_two_readings(column)
         if not marks and doubtful.any():
-            marks = self._marks_of_all_columns
-            if len(marks) != 1:
+            # Other columns may confirm a decimal mark, but never make thousands of it.
+            marks = set(column.filter(doubtful).str.extract("([.,])").unique())
+            usual = self._marks_of_all_columns or (set() if self._doubt_points else {"."})
+            if marks != usual or len(marks) > 1:
                 fault = "which could be a decimal or thousands; pass --decimal , or --decimal ."
                 self.refuse(doubtful, column.name, fault)
         return "," if marks == {","} else "."
@@ -243,9 +241,11 @@ class Table:
         """Returns the named columns in types that metadata can have, or None if there are none."""
         columns = []
         for column in map(self.values, names):
+            if not column.count():
+                continue
             if column.dtype in _METADATA_TYPES:
                 columns.append(column)
-            elif column.count():
+            else:
                 name = quote(column.name)
                 self.source.note(f"metadata cannot hold {column.dtype}, so {name} is left out")
         return pl.DataFrame(columns) if columns else None
