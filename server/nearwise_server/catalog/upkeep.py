@@ -48,8 +48,10 @@ class Upkeep:
 
     def _run(self) -> None:
         caller_is_waiting.set(lambda: not self._stopping.is_set())
-        while self._wanted.wait() and not self._stopping.wait(_PAUSE_SECONDS):
-            self._wanted.clear()
+        while self._wanted.wait():
+            self._wanted.clear()  # Before the check below, or it could erase `stop`'s wake-up.
+            if self._stopping.wait(_PAUSE_SECONDS):
+                return
             # Sweeping is tried even if a checkpoint fails, as it may free the room that one needs.
             for chore in (self._checkpoint_written, self._forget, self._sweep):
                 try:
