@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from nearwise_cli import catalog, queries, routes
+from nearwise_cli import analysis, backup, catalog, queries, routes
 from nearwise_cli.demo import demo
 from nearwise_cli.export import export
 from nearwise_cli.failure import reporting_failures
@@ -14,9 +14,10 @@ from nearwise_cli.serve import serve
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo, serve, load],
     "Ask": [queries.search, queries.join, queries.compare, routes.distance, routes.path],
+    "Analyse": [analysis.cluster, analysis.evaluate],
     "Manage": [
         *(catalog.list_, catalog.info, catalog.measures, catalog.drop),
-        export,
+        *(export, backup.backup, backup.restore),
     ],
 }
 

@@ -220,3 +220,37 @@ def test_the_demo_answers_all_four_questions(nearwise):
     assert "cosine Fast search in sparse vectors" in printed
     assert "week 1 0 0 home=510" in printed
     assert "Harbour > Market > Station > Castle > Airport 20" in printed
+
+
+POINTS = "id,x,y,side\na,0,1,low\nb,1,1,low\nc,10,9,high\nd,11,10,high\ne,10,11,high\n"
+
+
+@pytest.fixture
+def points(nearwise, save, name):
+    nearwise("load", name, save(POINTS), "--label", "side", "-m", "euclidean")
+    return name
+
+
+def groups(rows):
+    labels = {row["cluster"] for row in rows}
+    return sorted(sorted(row["id"] for row in rows if row["cluster"] == each) for each in labels)
+
+
+@pytest.mark.parametrize("options", [["-k", 2, "-k", 3], ["--distance", 3, "--method", "single"]])
+def test_cluster_finds_the_groups_and_draws_them(nearwise, points, tmp_path, options):
+    rows = nearwise.json("cluster", points, *options, "--plot", tmp_path / "plot.svg")
+    assert groups(rows) == [["a", "b"], ["c", "d", "e"]]
+    assert "<svg" in (tmp_path / "plot.svg").read_text()
+
+
+def test_cluster_takes_a_graph(nearwise, roads):
+    rows = nearwise.json("cluster", roads, "-k", 2)
+    assert groups(rows) == [["Bath", "Wells"], ["Hull", "Leeds", "York"]]
+
+
+def test_evaluate_reports_each_candidate(nearwise, points, tmp_path):
+    arguments = "evaluate", points, "euclidean", "minkowski,p=2", "-k", 1, "--label", "side"
+    first, second = nearwise.json(*arguments)
+    assert (first["precision"], second["candidate"]) == (1, "minkowski,p=2")
+    assert second["overlap euclidean"] == 1
+    assert "xyz" in nearwise.error(*arguments, "--plot", tmp_path / "plot.xyz")
