@@ -1,0 +1,1 @@
+"""Entropy and mutual information. Everything here is in nats."""
