@@ -60,6 +60,11 @@ def choose_projection(formula: Formula, signed: bool) -> int:
     return LOG_COUNTS if is_forward and formula.smoothing == f.ADDITIVE else UNBOUNDED
 
 
+def divides_by_size(formula: Formula) -> bool:
+    """Says whether the bound can only improve when a row's dot and size grow in proportion."""
+    return formula.code in (f.COSINE, f.PEARSON) and not is_counted(formula)
+
+
 def is_counted(formula: Formula) -> bool:
     """Says whether `score_counts` gives the very score that the definition does."""
     return formula.code <= f.SMC or (formula.binary and formula.code in f.COUNTED_WHEN_BINARY)

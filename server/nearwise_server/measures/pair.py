@@ -151,10 +151,11 @@ def inner(left: Floats, right: Floats, terms: Floats) -> float:
 
 @helper
 def peak(values: Floats) -> float:
-    largest = 0.0
-    for value in values:
-        largest = max(abs(value), largest)
-    return largest
+    # Magnitudes order as their bits do, and a maximum of integers vectorises.
+    largest = np.int64(0)
+    for i in range(len(values)):
+        largest = max(np.float64(abs(values[i])).view(np.int64), largest)
+    return float(np.int64(largest).view(np.float64))
 
 
 @inline

@@ -11,8 +11,8 @@ from nearwise_server.hashing import empty_table, insert_all
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures import bounds
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.pair import new_pair
-from nearwise_server.search.lanes import LANES
+from nearwise_server.measures.pair import SMALLEST_ORDINARY, new_pair
+from nearwise_server.search.lanes import LANES, byte_of
 
 # Rows are bounded, and passed over, this many at a time.
 BLOCK = 2 * LANES
@@ -35,8 +35,9 @@ class Layout(NamedTuple):
     rows: Codes  # The segment's row at each position.
     scales: Floats  # Stored vectors were divided by this. Infinite for a row with no bound.
     sizes: Floats
-    block_scales: Floats  # The largest of each block.
-    block_sizes: Floats  # The smallest of each block.
+    # For each block, numbers whose bound is at least that of any of its rows.
+    block_scales: Floats
+    block_sizes: Floats
 
 
 class Terms(NamedTuple):
@@ -103,7 +104,7 @@ def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | No
     if not formula.dense and projection != bounds.UNBOUNDED:
         terms = _build_terms(rows, vectors, order, scales, projection == bounds.PRESENCE)
     segment_rows = (order if chosen is None else chosen[order]).astype(np.int32)
-    return Index(_layout(segment_rows, scales, sizes), terms, matrix)
+    return Index(_layout(formula, segment_rows, scales, sizes), terms, matrix)
 
 
 def resized(index: Index, formula: Formula, projection: int, rows: Rows) -> Index:
@@ -112,7 +113,7 @@ def resized(index: Index, formula: Formula, projection: int, rows: Rows) -> Inde
     sizes = project(formula, projection, rows, is_query=False, with_vectors=False)[1][
         layout.rows, 0
     ]
-    return index._replace(layout=_layout(layout.rows, layout.scales, sizes))
+    return index._replace(layout=_layout(formula, layout.rows, layout.scales, sizes))
 
 
 def narrowed(vectors: Floats, projection: int | None = None) -> tuple[Array, Floats]:
@@ -132,12 +133,16 @@ def aligned_zeros(count: int, kind: type[np.generic]) -> Array:
     return raw[start : start + size].view(kind)
 
 
-def _layout(rows: Codes, scales: Floats, sizes: Floats) -> Layout:
+def _layout(formula: Formula, rows: Codes, scales: Floats, sizes: Floats) -> Layout:
     sizes, starts = np.where(np.isnan(sizes), 0, sizes), np.arange(0, len(rows), BLOCK)
-    block_scales, block_sizes = (
-        np.maximum.reduceat(scales, starts),
-        np.minimum.reduceat(sizes, starts),
-    )
+    if bounds.divides_by_size(formula):
+        # Only the ratio matters then, and it is far more alike within a block than either number.
+        sizes = np.maximum(sizes, SMALLEST_ORDINARY**2)
+        block_sizes = np.maximum.reduceat(sizes, starts)
+        block_scales = np.maximum.reduceat(scales / sizes, starts) * block_sizes
+    else:
+        block_scales = np.maximum.reduceat(scales, starts)
+        block_sizes = np.minimum.reduceat(sizes, starts)
     return Layout(rows, scales, sizes, block_scales, block_sizes)
 
 
@@ -202,4 +207,4 @@ def _fill(
                 terms.postings[cursors[term]] = position << 8 | steps
                 cursors[term] += 1
             else:
-                terms.columns[terms.column_starts[term] + position] = steps
+                terms.columns[terms.column_starts[term] + byte_of(position)] = steps

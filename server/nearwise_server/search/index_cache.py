@@ -118,6 +118,7 @@ def _identity(formula: Formula, projection: int) -> tuple[object, ...]:
         return (projection,)
     if projection in (bounds.VALUES, bounds.ROOTS):
         weighting = formula.binary, formula.sublinear, len(formula.gains) > 0
-        return projection, weighting, formula.code == f.PEARSON and formula.dimension
+        centred = formula.code == f.PEARSON and formula.dimension
+        return projection, weighting, centred, bounds.divides_by_size(formula)
     smoothing = formula.smoothing and (formula.smoothing, formula.strength, formula.dimension)
     return projection, smoothing, formula.alpha, formula.beta

@@ -12,11 +12,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from nearwise_server.compiled import inline
+
 LANES = 64
+_HALF = LANES // 2
 
 _Function = Callable[..., Any]
 
-_BYTE, _WORD, _DOUBLE_WORD = ir.IntType(8), ir.IntType(16), ir.IntType(32)
+_WORD, _DOUBLE_WORD = ir.IntType(16), ir.IntType(32)
 _WORDS = ir.VectorType(_WORD, LANES)
 
 _LanesType = type("_LanesType", (types.Type,), {"__module__": __name__})
@@ -85,19 +88,25 @@ def store(builder: Any, words: Any, start: Any, lanes: Any) -> Any:
     return cgutils.get_null_value(cgutils.voidptr_t)
 
 
+@inline
+def byte_of(position: int) -> int:
+    """Returns where `add_weighted` expects a position's byte.
+
+    The two halves of each 64 share words, so that widening them moves nothing between lanes.
+    """
+    return position & -LANES | (position & _HALF - 1) << 1 | (position & _HALF) // _HALF
+
+
 @_operation(_LANES_TYPE)
 def add_weighted(builder: Any, sums: Any, values: Any, start: Any, weight: Any) -> Any:
     """(sums, bytes, start, weight): sums + (bytes * weight >> 8)."""
-    narrow, wide = ir.VectorType(_BYTE, LANES), ir.VectorType(_DOUBLE_WORD, LANES)
-    loaded = builder.load(_address(builder, values, start, narrow), align=1)
+    pairs, wide = ir.VectorType(_WORD, _HALF), ir.VectorType(_DOUBLE_WORD, LANES)
+    loaded = builder.load(_address(builder, values, start, pairs), align=1)
     ahead = builder.gep(values, [builder.add(start, start.type(4 * LANES))])
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), ahead, *map(_DOUBLE_WORD, (0, 3, 1)))
-    # With each byte in the top half of a word, this is one multiply-high instruction.
-    order = [i // 2 + LANES * (i % 2) for i in range(2 * LANES)]
-    paired = builder.shuffle_vector(
-        narrow(None), loaded, ir.VectorType(_DOUBLE_WORD, 2 * LANES)(order)
-    )
-    raised = builder.zext(builder.bitcast(paired, _WORDS), wide)
+    # With each byte in the top half of a word, the product is one multiply-high instruction.
+    low, high = builder.shl(loaded, pairs([8] * _HALF)), builder.and_(loaded, pairs([-256] * _HALF))
+    raised = builder.zext(builder.shuffle_vector(low, high, wide(list(range(LANES)))), wide)
     products = builder.mul(raised, builder.zext(_spread(builder, weight), wide))
     return builder.add(sums, builder.trunc(builder.lshr(products, wide([16] * LANES)), _WORDS))
 
