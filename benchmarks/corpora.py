@@ -43,7 +43,9 @@ def _of_texts(name: str, texts: list[str]) -> Corpus:
     return Corpus(name, sp.csr_array(counts).sorted_indices(), texts)
 
 
-def generated(count: int, length: int, features: int, *, binary: bool = False, skew: float = 1.0) -> Corpus:
+def generated(
+    count: int, length: int, features: int, *, binary: bool = False, skew: float = 1.0
+) -> Corpus:
     """Returns rows of about `length` draws from a Zipf law."""
     random = np.random.default_rng(count + length)
     lengths = 1 + random.gamma(3, (length - 1) / 3, count).round().astype(np.int32)
@@ -67,13 +69,17 @@ def _generated_texts(count: int, length: int, features: int) -> Corpus:
 def short_texts(data: Path | None) -> Corpus:
     if data is None:
         return _generated_texts(100_000, 12, 50_000)
-    return _of_texts("WordNet", pl.read_parquet(data / "text/wordnet-glosses.parquet")["text"].to_list())
+    return _of_texts(
+        "WordNet", pl.read_parquet(data / "text/wordnet-glosses.parquet")["text"].to_list()
+    )
 
 
 def long_texts(data: Path | None) -> Corpus:
     if data is None:
         return _generated_texts(20_000, 120, 50_000)
-    return _of_texts("Reuters", pl.read_parquet(data / "text/reuters21578.parquet")["text"].to_list())
+    return _of_texts(
+        "Reuters", pl.read_parquet(data / "text/reuters21578.parquet")["text"].to_list()
+    )
 
 
 def baskets(data: Path | None) -> Corpus:

@@ -115,7 +115,9 @@ def random_items(random, style, count, features=FEATURES):
             continue
         size = random.choice([0, 1, 2, 3, 5, 8, 13], p=[0.03, 0.1, 0.17, 0.2, 0.25, 0.2, 0.05])
         chosen = random.choice(features, size, replace=False, p=popularity / popularity.sum())
-        items.append(dict(zip(chosen.tolist(), random_weights(random, style, size).tolist(), strict=True)))
+        items.append(
+            dict(zip(chosen.tolist(), random_weights(random, style, size).tolist(), strict=True))
+        )
     return items
 
 

@@ -166,7 +166,9 @@ def _divergence(name, p, q, base=2, reverse=False):
     elif name == "cross_entropy":
         terms = [-a * mp.log(b) for a, b in pairs if a]
     else:
-        terms = [a * (mp.log(a) - mp.log(b)) for a, b in (pairs if name == "kl" else both_ways) if a]
+        terms = [
+            a * (mp.log(a) - mp.log(b)) for a, b in (pairs if name == "kl" else both_ways) if a
+        ]
     unit = 1 if name == "psi" else mp.log(base)
     total, magnitude = max(mp.fsum(terms), 0) / unit, mp.fsum(terms, absolute=True) / unit
     return mp.sqrt(total) if name == "js_distance" else total, magnitude if total < mp.inf else 1

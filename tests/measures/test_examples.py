@@ -100,7 +100,9 @@ def test_an_inline_pair_has_its_own_support_in_a_matrix(client):
 
 def test_a_long_sum_keeps_the_stated_accuracy(client):
     count = 2_000_000
-    assert client.compare([0.1] * count, [1.0] * count, "dot") == pytest.approx(count / 10, rel=1e-12)
+    assert client.compare([0.1] * count, [1.0] * count, "dot") == pytest.approx(
+        count / 10, rel=1e-12
+    )
 
 
 def test_details_name_the_conventions(client):

@@ -64,7 +64,9 @@ def test_compare_matrix_and_explain_report_the_same_bits(client, stocked):
         scores = collection.matrix(range(COUNT), **case.options)
         paired = collection.compare_many(lefts, rights, **case.options)
         np.testing.assert_array_equal(paired, scores.ravel(), err_msg=str(case))
-        np.testing.assert_equal(collection.explain(i, i + 1, **case.options).score, scores[i, i + 1])
+        np.testing.assert_equal(
+            collection.explain(i, i + 1, **case.options).score, scores[i, i + 1]
+        )
         if not case.needs_collection:
             alone = client.compare(sent[i], sent[i + 1], **case.options)
             np.testing.assert_equal(alone, client.matrix(sent, **case.options)[i, i + 1])

@@ -35,7 +35,9 @@ class FullScan:
         left = as_rows(queries, "queries") if ids is None else as_keys(ids, "ids")
         matrices = []
         for parameters in (self.raw, self.case.parameters):
-            base = _request(MatrixRequest, self.case.name, parameters, collection=self.collection.name)
+            base = _request(
+                MatrixRequest, self.case.name, parameters, collection=self.collection.name
+            )
             steps = _matrix(base, left, as_keys(self.ids, "ids"))
             matrices.append(self.collection._driver.run(steps, None).value)
         return matrices
@@ -48,7 +50,8 @@ class FullScan:
         return [
             (self.ids[i], reported[i])
             for i in order
-            if math.isfinite(raw[i]) and self._can_hit(query, self.items[self.ids[i]], raw[i] == worst)
+            if math.isfinite(raw[i])
+            and self._can_hit(query, self.items[self.ids[i]], raw[i] == worst)
         ]
 
     def reaching(self, hits, threshold):

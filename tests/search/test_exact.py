@@ -47,7 +47,9 @@ def test_top_k_and_thresholds_on_a_score(stocked):
 
 def test_filters_apply_before_the_top_k(stocked):
     collection, items, scans, _, _ = stocked
-    for scan, key, parts in zip(scans, items, itertools.cycle([[3], [0, 1, 2, 4, 6]]), strict=False):
+    for scan, key, parts in zip(
+        scans, items, itertools.cycle([[3], [0, 1, 2, 4, 6]]), strict=False
+    ):
         (ranking,) = map(scan.ranking, [items[key]], *scan.scores(ids=[key]))
         passing = [hit for hit in ranking if int(hit[0][1:]) % 7 in parts and hit[0] != key]
         exclude = [hit[0] for hit in passing[:2]] + ["absent"]
@@ -63,7 +65,9 @@ def test_joins(stocked):
     for scan in scans:
         scan = scan.among(chosen)
         rankings = map(scan.ranking, map(items.get, lefts), *scan.scores(ids=lefts))
-        others = {a: [hit for hit in hits if hit[0] != a] for a, hits in zip(lefts, rankings, strict=True)}
+        others = {
+            a: [hit for hit in hits if hit[0] != a] for a, hits in zip(lefts, rankings, strict=True)
+        }
         options = {"where": {"part": 2}, **scan.case.options}
         expected = [(a, *hit) for a in lefts for hit in others[a][:3]]
         assert list(collection.join(k=3, **options)) == expected, scan.case
@@ -92,6 +96,9 @@ def test_recommendations(stocked):
             totals = dict(zip(scan.ids, (reported.T * weights).sum(axis=1).tolist(), strict=True))
         ranked = sorted((-totals[key], key) for key in candidates if math.isfinite(totals[key]))
         found = collection.recommend(
-            dict(zip(liked, weights, strict=False)), dict.fromkeys(disliked, 1.5), k=7, **scan.case.options
+            dict(zip(liked, weights, strict=False)),
+            dict.fromkeys(disliked, 1.5),
+            k=7,
+            **scan.case.options,
         )
         assert list(found) == [(key, -total) for total, key in ranked[:7]], scan.case

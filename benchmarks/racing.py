@@ -1,0 +1,41 @@
+"""Times a search beside its peers, after checking that they agree."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+import nearwise as nw
+from benchmarks.harness import Bench
+from benchmarks.peers import K, Search
+
+
+def top_scores(hits: nw.HitsBatch) -> np.ndarray:
+    scores = np.zeros((len(hits), K))
+    scores[np.arange(K) < np.diff(hits.offsets)[:, None]] = hits.flat_scores
+    return scores
+
+
+def microseconds(bench: Bench, search: Callable[[], nw.HitsBatch]) -> float:
+    """Returns the cost of a query, once the first call has built the index."""
+    count = len(search())
+    return bench.seconds(search, repeats=10) / count * 1e6
+
+
+def race(
+    bench: Bench,
+    job: str,
+    data: str,
+    search: Callable[[], nw.HitsBatch],
+    peers: dict[str, Search],
+    target: float,
+    tolerance: float = 1e-4,
+) -> float:
+    """Reports one row and returns our cost. A slow peer may be given only the first queries."""
+    ours, costs = top_scores(search()), {}
+    for name, peer in peers.items():
+        theirs = peer.read(peer.run())
+        np.testing.assert_allclose(theirs, ours[: len(theirs)], tolerance, tolerance, err_msg=name)
+        costs[name] = bench.seconds(peer.run, repeats=10, budget=1) / len(theirs) * 1e6
+    cost = microseconds(bench, search)
+    bench.report(job, data, cost, costs, target)
+    return cost
