@@ -117,15 +117,3 @@ def nmslib(space: str, stored: np.ndarray, queries: np.ndarray, unit: float) -> 
         lambda: index.knnQueryBatch(narrow, k=K, num_threads=CORES),
         lambda found: np.array([distances for _, distances in found]) / unit,
     )
-
-
-def simsimd_js(stored: np.ndarray, queries: np.ndarray) -> Search:
-    import simsimd
-
-    left, right = queries.astype(np.float32), stored.astype(np.float32)
-
-    def run() -> np.ndarray:
-        distances = np.asarray(simsimd.cdist(left, right, "jensenshannon", threads=CORES))
-        return np.sort(np.partition(distances, K)[:, :K])
-
-    return Search(run, lambda distances: distances**2 / np.log(2))

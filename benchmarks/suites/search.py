@@ -133,11 +133,8 @@ def dense_divergences(bench: Bench, count: int) -> None:
     stored, queries = corpora.topics(count), corpora.topics(1000)
     collection = load(bench, stored, count, kind="dense", measure="js")
     data, few, bits = f"generated, {count:,} x 64", queries[: 10_000_000 // count], math.log(2)
-    rivals = {
-        "NMSLIB": peers.nmslib("jsdivfastapprox", stored, few, bits),
-        "SimSIMD": peers.simsimd_js(stored, few),
-    }
-    # Both peers approximate the logarithm.
+    # This space approximates the logarithm, so it gets a wider tolerance.
+    rivals = {"NMSLIB": peers.nmslib("jsdivfastapprox", stored, few, bits)}
     race(bench, "JS top 10", data, lambda: collection.search_many(queries), rivals, 10, 0.01)
     rivals = {"NMSLIB": peers.nmslib("kldivfastrq", stored, few, bits)}
     race(bench, "KL top 10", data, lambda: collection.search_many(queries, measure="kl"), rivals, 5)

@@ -1,14 +1,16 @@
 """Hits and pairs on the wire, in parts that any client accepts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+import polars as pl
 
 from nearwise.v1 import search_service_pb2 as pb
 from nearwise.wire import put_array
-from nearwise_server.arrays import cut_by_size, offsets_of, row_of
+from nearwise_server.arrays import Codes, cut_by_size, offsets_of, row_of
 from nearwise_server.errors import LimitExceeded
-from nearwise_server.items.metadata import row_sizes, take
+from nearwise_server.items.metadata import row_sizes
+from nearwise_server.keys import KeyIndex
 from nearwise_server.limits import REPLY_PART_BYTES
 from nearwise_server.rpc.key_codec import encode_keys, encoded_sizes_at
 from nearwise_server.rpc.table_codec import encode_records, encode_table
@@ -21,6 +23,8 @@ _SCORE_BYTES = 8
 _DEFAULT_CLIENT_LIMIT = (4 << 20) - 4096
 # Metadata is looked up for this many hits at a time, which bounds the memory that it takes.
 _HITS_PER_LOOKUP = 4096
+
+_Lookup = Callable[[Codes], pl.DataFrame]
 
 
 def encode_hits(
@@ -43,38 +47,45 @@ def _check_fits(size: int) -> None:
 
 
 def hit_rows(
-    snapshot: Snapshot, chunks: Iterable[Hits], with_metadata: bool
+    ids: KeyIndex, chunks: Iterable[Hits], metadata_of: _Lookup | None = None
 ) -> Iterator[pb.HitRows]:
     """Yields at least one part, and covers every query."""
     first_query = 0
     for hits in chunks:
-        yield from _hit_parts(snapshot, hits, first_query, with_metadata)
+        offsets, low = offsets_of(hits.counts), 0
+        for start, stop, frame in (
+            _cut(ids, hits.ids, metadata_of) if offsets[-1] else [(0, 0, None)]
+        ):
+            high = len(hits.counts) if stop == offsets[-1] else row_of(offsets, stop) + 1
+            part = pb.HitRows(first_query=first_query + low)
+            put_array(part, "counts", np.diff(offsets[low : high + 1].clip(start, stop)))
+            encode_keys(part.ids, ids.keys.take(hits.ids[start:stop]))
+            put_array(part, "scores", hits.scores[start:stop])
+            if frame is not None:
+                encode_table(part.metadata, frame)
+            yield part
+            low = high - 1
         first_query += len(hits.counts)
     if not first_query:
         yield pb.HitRows()
 
 
-def _hit_parts(
-    snapshot: Snapshot, hits: Hits, first_query: int, with_metadata: bool
-) -> Iterator[pb.HitRows]:
-    offsets, total, low = offsets_of(hits.counts), len(hits.ids), 0
-    for first, last in list(spans(total, _HITS_PER_LOOKUP if with_metadata else total or 1)) or [
-        (0, 0)
-    ]:
-        sizes = encoded_sizes_at(snapshot.ids, hits.ids[first:last]) + _SCORE_BYTES
-        frame = snapshot.metadata_of(hits.ids[first:last]) if with_metadata else None
-        sizes += 0 if frame is None else row_sizes(frame)
-        for start, stop in list(cut_by_size(sizes, REPLY_PART_BYTES)) or [(0, 0)]:
-            begin, end = first + start, first + stop
-            high = len(hits.counts) if end == total else row_of(offsets, end) + 1
-            part = pb.HitRows(first_query=first_query + low)
-            put_array(part, "counts", np.diff(offsets[low : high + 1].clip(begin, end)))
-            encode_keys(part.ids, snapshot.ids.keys[hits.ids[begin:end]])
-            put_array(part, "scores", hits.scores[begin:end])
-            if frame is not None:
-                encode_table(part.metadata, take(frame, np.arange(start, stop)))
-            yield part
-            low = high - 1
+def _cut(
+    ids: KeyIndex, codes: Codes, metadata_of: _Lookup | None
+) -> Iterator[tuple[int, int, pl.DataFrame | None]]:
+    """Yields spans of hits that fit a part, with their metadata if it is wanted."""
+    if metadata_of is None:
+        if ids.order.are_strings:
+            cuts = cut_by_size(encoded_sizes_at(ids, codes) + _SCORE_BYTES, REPLY_PART_BYTES)
+        else:
+            cuts = spans(len(codes), REPLY_PART_BYTES // (2 * _SCORE_BYTES))
+        yield from ((start, stop, None) for start, stop in cuts)
+        return
+    for first, last in spans(len(codes), _HITS_PER_LOOKUP):
+        frame = metadata_of(codes[first:last])
+        sizes = encoded_sizes_at(ids, codes[first:last]) + _SCORE_BYTES + row_sizes(frame)
+        for start, stop in cut_by_size(sizes, REPLY_PART_BYTES):
+            yield first + start, first + stop, frame.slice(start, stop - start)
 
 
 def pair_parts(left: Snapshot, right: Snapshot, pairs: Pairs) -> Iterator[pb.JoinResponse]:

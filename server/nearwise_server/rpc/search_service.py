@@ -54,7 +54,7 @@ class Handler:
         version, measure, wanted = self._read(request)
         queries = decode_operand(request.queries, version.state.config.analyzer, "query")
         chunks = _search(version.state.snapshot, measure, queries, wanted)
-        for hits in hit_rows(version.state.snapshot, chunks, request.options.with_metadata):
+        for hits in _hit_rows(version.state.snapshot, chunks, request.options):
             reply = pb.SearchBatchResponse(hits=hits)
             encode_computed(reply.computed, measure, version.revision)
             yield reply
@@ -63,7 +63,7 @@ class Handler:
         version, measure, wanted = self._read(request)
         tastes = [_decode_taste(taste) for taste in request.tastes]
         chunks = recommend(version.state.snapshot, measure, tastes, wanted)
-        for hits in hit_rows(version.state.snapshot, chunks, request.options.with_metadata):
+        for hits in _hit_rows(version.state.snapshot, chunks, request.options):
             reply = pb.RecommendResponse(hits=hits)
             encode_computed(reply.computed, measure, version.revision)
             yield reply
@@ -107,6 +107,12 @@ def _search(
 ) -> Iterator[Hits]:
     bound = bind(snapshot, measure, [queries])
     return search(snapshot, bound.scorer, bound.sides[0], bound.ids[0], wanted)
+
+
+def _hit_rows(
+    snapshot: Snapshot, chunks: Iterator[Hits], options: pb.SearchOptions
+) -> Iterator[pb.HitRows]:
+    return hit_rows(snapshot.ids, chunks, snapshot.metadata_of if options.with_metadata else None)
 
 
 def _wanted(

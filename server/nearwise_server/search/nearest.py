@@ -100,7 +100,7 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits:
     heaps = new_heaps(len(side), k, snapshot.ids.order)
     if k and plan.segments:
         probes = plan.probes(side.rows)
-        floor = _least_key(formula, plan.wanted.threshold)
+        floor = least_key_for(formula, plan.wanted.threshold)
         worst = plan.worst_scores(side.traits)
         rules = Rules(floor, plan.counted, plan.needs_overlap, worst, queries.own_ids, only_later)
         blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
@@ -135,7 +135,7 @@ def _collect(heaps: Heaps, formula: Formula, threshold: float, hits: Hits) -> in
     return kept
 
 
-def _least_key(formula: Formula, threshold: float | None) -> float:
+def least_key_for(formula: Formula, threshold: float | None) -> float:
     """Undoes the transform on a threshold, erring on the side of keeping rows."""
     if threshold is None:
         return -math.inf
