@@ -112,7 +112,9 @@ def coded_keys(keys: Any, label: Label) -> tuple[Keys, NDArray[np.integer[Any]] 
     if is_polars_type(keys, "String", "Categorical", "Enum") and not keys.null_count():
         text = keys.cast(str)
         distinct = text.unique(maintain_order=True)
-        codes = text.cast(sys.modules["polars"].Enum(distinct)).to_physical().to_numpy()
+        # A lazy cast runs on every core.
+        coded = text.to_frame().lazy().cast(sys.modules["polars"].Enum(distinct)).collect()
+        codes = coded.to_series().to_physical().to_numpy()
         return checked_keys(distinct.to_list(), label), codes
     values = values_of(keys, "features")
     if not len(values) or not isinstance(values[0], str):
