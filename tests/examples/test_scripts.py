@@ -1,0 +1,42 @@
+"""Runs the Python examples, on the shared server to spare each the start of its own."""
+
+import contextlib
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import nearwise as nw
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+PRINTED = {
+    "recommend_films.py": [
+        "For a fan of Orbit of Glass: The Last Relay, Moon Janitor",
+        "Comedies only: Moon Janitor",
+        "After a new rating: The Last Relay, Harbour Fog, Moon Janitor",
+    ],
+    "near_duplicates.py": ["blog ~ paper: 0.79", "blog ~ wire: 0.73", "paper ~ wire: 0.69"],
+    "match_names.py": [
+        "albequerqe -> Albuquerque",
+        "Lubliana -> Ljubljana",
+        "reykjavik -> Reykjavík",
+        "Sao Paolo -> São Paulo",
+        "Janeiro, Rio de -> Rio de Janeiro",
+        "Oslo -> no match",
+    ],
+    "detect_drift.py": [
+        "quiet week, device: stable",
+        "quiet week, spend: stable",
+        "sale week, device: drifted",
+        "sale week, spend: drifted",
+    ],
+}
+
+
+@pytest.mark.parametrize("script", PRINTED)
+def test_example_prints_its_answers(script, client, monkeypatch, capsys):
+    monkeypatch.setattr(nw, "local", lambda: contextlib.nullcontext(client))
+    runpy.run_path(str(EXAMPLES / script), run_name="__main__")
+    printed = re.sub(r" \(PSI .*\)", "", capsys.readouterr().out)
+    assert printed.splitlines() == PRINTED[script]
