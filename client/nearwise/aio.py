@@ -56,5 +56,5 @@ def connect(
 
 
 def local(path: str | os.PathLike[str] | None = None, timeout: float | None = None) -> Client:
-    """Starts a private server as `nw.local` does, and returns its asyncio client."""
+    """Starts a private server as `nw.local` does, blocking until it is up."""
     return Client(private_driver(Asyncio, path), timeout)

@@ -151,6 +151,8 @@ def test_results_as_frames(client, name):
         pl.DataFrame({"from": [0, 1], "to": [1, 2], "km": [0.5, 2]}),
         pd.DataFrame({"weight": [0.5, 2], "note": ["", ""], "target": [1, 2], "source": [0, 1]}),
         [(0, 1, {"weight": 0.5}), (1, 2, 2)],
+        {"source": [0, 1], "target": [1, 2], "km": [0.5, 2]},
+        nx.DiGraph([(0, 1, {"weight": 0.5}), (1, 2, {"weight": 2})]).edges(data=True),
         nx.MultiDiGraph([(0, 1, {"weight": 0.5}), (0, 1, {}), (1, 2, {"weight": 2})]),
     ],
 )

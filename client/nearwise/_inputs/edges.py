@@ -53,7 +53,9 @@ def as_edges(edges: EdgesLike, directed: bool, weight: str | None = None) -> Edg
         return _networkx_edges(edges, directed, weight or "weight")
     if foreign.is_scipy(edges):
         return _scipy_edges(edges)
-    if foreign.is_frame(edges) or type(edges) is dict:
+    if foreign.is_frame(edges) or (
+        isinstance(edges, dict) and {"source", "target"} <= edges.keys()
+    ):
         return _frame_edges(foreign.columns_of(edges, "edges"), weight)
     rows = foreign.values_of(edges, "edges")
     if isinstance(rows, np.ndarray) and len(rows):

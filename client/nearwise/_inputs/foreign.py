@@ -5,6 +5,7 @@ A caller who holds such an object has imported its library, so `sys.modules` has
 
 import sys
 from collections.abc import Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -75,7 +76,9 @@ def values_of(values: Any, field: str) -> Values:
         return np.arange(values.start, values.stop, values.step)
     if isinstance(values, np.ndarray) and values.ndim:
         return values if values.dtype.kind in "biufM" else values.tolist()
-    if isinstance(values, str | bytes | np.ndarray) or not isinstance(values, Iterable):
+    # networkx's views of nodes and edges are both mappings and sets.
+    is_dict = isinstance(values, Mapping) and not isinstance(values, AbstractSet)
+    if is_dict or isinstance(values, str | bytes | np.ndarray) or not isinstance(values, Iterable):
         raise InvalidInput(f"{field} must be a list, an array or a column, not {show(values)}")
     if is_frame(values):
         raise InvalidInput(f"{field} must be one column, not a whole data frame")

@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,9 @@ class Keys:
 
 
 def as_keys(keys: Any, field: str) -> Keys:
-    """Reads an argument that lists keys. One bare key is a list of one."""
+    """Reads a list of keys. One bare key is a list of one, and a dict lists its keys."""
+    if isinstance(keys, Mapping):
+        keys = list(keys)
     return checked_keys(
         [keys] if isinstance(keys, KEY_TYPES) else values_of(keys, field), at(field)
     )

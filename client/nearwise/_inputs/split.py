@@ -34,9 +34,13 @@ def spans(*, most_rows: int = 1 << 62, **inputs: Sized | None) -> list[slice]:
             raise InvalidInput(f"{first} has {count:,} rows, but {name} has {length:,}")
     if count <= most_rows and sum(rows.nbytes for rows in given.values()) <= PART_BYTES:
         return [slice(0, count)]
-    ends = np.cumsum(sum(rows.sizes() for rows in given.values()))
-    cuts = [0]
-    while (start := cuts[-1]) < count:
+    return cut(np.sum([rows.sizes() for rows in given.values()], axis=0), most_rows)
+
+
+def cut(sizes: Ints, most_rows: int) -> list[slice]:
+    """Returns at least one span over rows of these sizes. A row that is too large goes alone."""
+    ends, cuts = np.cumsum(sizes), [0]
+    while (start := cuts[-1]) < len(sizes):
         budget = PART_BYTES + (ends[start - 1] if start else 0)
         fitting = int(np.searchsorted(ends, budget, "right"))
         cuts.append(min(max(fitting, start + 1), start + most_rows))

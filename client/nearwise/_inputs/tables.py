@@ -45,7 +45,8 @@ class Column:
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes + 16 * len(self)
+        offsets = 0 if self.offsets is None else self.offsets.nbytes
+        return self.values.nbytes + offsets + 8 * int(np.count_nonzero(self.missing))
 
     def sizes(self) -> Ints:
         sizes = self.values.sizes() if isinstance(self.values, Keys) else np.full(len(self), 8)

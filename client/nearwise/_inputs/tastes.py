@@ -44,8 +44,6 @@ class Tastes:
 
 
 def as_tastes(positives: Iterable[Opinions], negatives: Iterable[Opinions | None] | None) -> Tastes:
-    if isinstance(positives, Mapping):
-        raise InvalidInput("positives must be a list with one dict or list of ids a query")
     likes = values_of(positives, "positives")
     dislikes = [None] * len(likes) if negatives is None else values_of(negatives, "negatives")
     if len(likes) != len(dislikes):

@@ -1,7 +1,9 @@
 """Entropy and mutual information."""
 
-import math
+import itertools
 from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
 
 from nearwise._errors import InvalidInput
 from nearwise._inputs.fields import fill
@@ -10,8 +12,8 @@ from nearwise._inputs.item import Sample, write_sample
 from nearwise._inputs.items import as_rows, one_item
 from nearwise._inputs.options import Analyzer, Smoothing
 from nearwise._inputs.rows import Rows, VectorRows
-from nearwise._inputs.split import PAIRS_PER_CALL, spans
-from nearwise._inputs.tables import as_table
+from nearwise._inputs.split import PAIRS_PER_CALL, cut, spans
+from nearwise._inputs.tables import Table, as_table
 from nearwise._operation import D, Handle, numeric_operation
 from nearwise._results.details import Detailed
 from nearwise._results.messages import joined, read_floats
@@ -44,6 +46,13 @@ def _entropies(rows: Rows, options: EntropyOptions) -> Steps[Detailed[Floats]]:
         return request
 
     return gather_values(request_for, spans(items=rows, most_rows=PAIRS_PER_CALL), "values")
+
+
+def _column_groups(table: Table) -> list[list[int]]:
+    """Returns groups of columns that each fit a request, with every pair together in some group."""
+    sizes = np.array([column.nbytes for column in table.columns.values()], np.int64)
+    blocks = [list(range(span.start, span.stop)) for span in cut(sizes, len(sizes))]
+    return [first + second for first, second in itertools.combinations(blocks, 2)] or blocks
 
 
 class Information(Handle[D]):
@@ -97,10 +106,16 @@ class Information(Handle[D]):
         self, frame: TableLike, **options: Unpack[InformationOptions]
     ) -> Steps[Detailed[Floats]]:
         """Returns the mutual information of every pair of a frame's columns, in their order."""
-        request = pb.MutualInformationMatrixRequest()
-        fill(request.options, **options)
-        as_table(frame, "frame").write(request.table)
-        replies = yield request
-        values = joined(read_floats(reply.values) for reply in replies)
-        side = math.isqrt(len(values))
-        return Detailed(values.reshape(side, side), replies[0].conventions)
+        table = as_table(frame, "frame")
+        names = list(table.columns)
+        matrix = np.empty((len(names), len(names)))
+        for chosen in _column_groups(table):
+            request = pb.MutualInformationMatrixRequest()
+            fill(request.options, **options)
+            Table({names[i]: table.columns[names[i]] for i in chosen}, len(table)).write(
+                request.table
+            )
+            replies = yield request
+            values = joined(read_floats(reply.values) for reply in replies)
+            matrix[np.ix_(chosen, chosen)] = values.reshape(len(chosen), len(chosen))
+        return Detailed(matrix, replies[0].conventions)

@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 
 from nearwise._errors import Error
-from nearwise._transport.driver import Attempts, Driver, Rpc, stalled, upload_timeout
+from nearwise._transport.driver import Attempts, Driver, Rpc, timed_out, upload_timeout
 from nearwise._transport.steps import Gather, Pause, Step, Steps, Stream, T, Upload
 
 
@@ -98,6 +98,6 @@ class Asyncio(Driver):
                     return
                 yield reply
         except TimeoutError:
-            raise stalled(timeout) from None
+            raise timed_out(timeout) from None
         finally:
             call.cancel()

@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 
 from nearwise._errors import Error
-from nearwise._transport.driver import Attempts, Driver, Rpc, stalled, upload_timeout
+from nearwise._transport.driver import Attempts, Driver, Rpc, timed_out, upload_timeout
 from nearwise._transport.settings import Settings
 from nearwise._transport.steps import Gather, Pause, Step, Steps, Stream, T, Upload
 from nearwise._transport.watchdog import Watchdog
@@ -99,4 +99,4 @@ class Blocking(Driver):
             return next(call, None)
         finally:
             if not self._watchdog.release(call):
-                raise stalled(timeout) from None
+                raise timed_out(timeout) from None

@@ -104,8 +104,11 @@ def upload_timeout(parts: Sequence[Message], timeout: float | None) -> float | N
     return timeout and timeout * len(parts)
 
 
-def stalled(timeout: float | None) -> DeadlineExceeded:
-    return DeadlineExceeded(f"the server sent nothing for {timeout:g} s, which is the timeout")
+def timed_out(timeout: float | None) -> DeadlineExceeded:
+    return DeadlineExceeded(
+        f"the server did not answer within {timeout or 0:g} s; "
+        "allow more with timeout=... or .with_timeout(...)"
+    )
 
 
 class Attempts:
@@ -142,6 +145,8 @@ class Attempts:
 
     def error(self, failure: grpc.RpcError) -> Error:
         self._driver.check_open()
+        if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED and self._timeout:
+            return timed_out(self._timeout)
         error = translate(failure, self._driver.settings.address)
         if error.reason:
             self._driver.answered = True

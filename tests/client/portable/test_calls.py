@@ -143,6 +143,7 @@ def test_metadata_keeps_its_types(either, name):
     docs = either.create_collection(name, ids=[1, 2], items=["a", "a"], metadata=[full, None])
     assert docs.get([1, 2]).metadata == [full, {}]
     assert docs.search("a", with_metadata=True).metadata == [full, {}]
+    assert docs.set_metadata([2], [{"codes": [], "text": None}]) == 1
     for field, value in full.items():
         wanted = value[0] if isinstance(value, list) else value
         assert docs.search("a", where={field: wanted}).ids == [1]

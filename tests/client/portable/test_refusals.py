@@ -52,6 +52,7 @@ def docs(caller):
         (["a"], nw.SparseRows([0, 2], ["x"]), None, "offsets must rise from 0"),
         (["a"], nw.SparseRows([0, 1], ["x"], codes=[-1]), None, "codes[0] does not point"),
         (["a"], ["x"], [{}, {}], "ids has 1 rows, but metadata has 2"),
+        (["a"], ["x"], {"a": {"lang": "en"}}, "metadata['a'] must be a list"),
         (["a"], ["x"], ["en"], "metadata[0] is 'en', not a dict"),
         (["a"], ["x"], [{1: 2}], "a field name of metadata is 1"),
         (["a"], ["x"], [{"f": {"g": 1}}], "metadata[0]['f'] is {'g': 1}; use a string"),
@@ -114,6 +115,7 @@ def test_rising_integers_under_tanimoto_must_say_what_they_are(caller):
     ("edges", "message"),
     [
         ([("a", "b"), ("c",)], "edges[1] is ('c',)"),
+        ({"a": ["b"], "b": ["c"]}, "edges must be a list"),
         (["ab"], "edges[0] is 'ab'"),
         ([("a", "b", "far")], "the weight of edges[0] is 'far'"),
         ([("a", "b"), ("b", None)], "the target of edges[1] is None"),

@@ -68,6 +68,13 @@ def test_a_write_in_parts_is_all_or_nothing(either, name, small_parts):
     assert docs.count() == 0
 
 
+def test_a_wide_frame_goes_in_groups_of_columns(either, small_parts):
+    columns = dict(zip("gfedcba", np.random.default_rng(4).integers(0, 3, (7, 20)), strict=True))
+    whole = either.mutual_information_matrix(columns)
+    small_parts()
+    np.testing.assert_allclose(either.mutual_information_matrix(columns), whole, atol=1e-12)
+
+
 def test_graphs_in_parts(either, name, small_parts):
     small_parts()
     line = np.column_stack((np.arange(100), np.arange(1, 101)))
