@@ -76,8 +76,8 @@ def search_planned(
         chunks = [(first + start, first + stop) for start, stop in spans(last - first, size)]
         results = in_parallel(lambda span: _search(plan, read(*span), k, only_later), chunks)
         for span, hits in zip(chunks, results, strict=True):
-            if k < most and hits.counts.max() == k:
-                # Some query may have more hits: fewer queries at a time leave each more room.
+            if hits is None:
+                # Fewer queries at a time leave each more room.
                 yield from run(*span, max(size // 16, 1))
             else:
                 yield hits
@@ -95,20 +95,27 @@ def _chunk_size(plan: Plan, count: int, k: int) -> int:
     return max(min(largest, budget // entries, _HITS_PER_CHUNK // max(k, 1), shared), 1)
 
 
-def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits:
+def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | None:
+    """Returns None if all hits are wanted, and some query may have more than k."""
     side, formula, snapshot = queries.side, plan.formula, plan.snapshot
     heaps = new_heaps(len(side), k, snapshot.ids.order)
     if k and plan.segments:
         probes = plan.probes(side.rows)
         floor = least_key_for(formula, plan.wanted.threshold)
         worst = plan.worst_scores(side.traits)
-        rules = Rules(floor, plan.counted, plan.needs_overlap, worst, queries.own_ids, only_later)
+        needs_all = plan.wanted.k is None and k < len(snapshot)
+        rules = Rules(
+            floor, plan.counted, plan.needs_overlap, worst, queries.own_ids, only_later, needs_all
+        )
         blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
         sums, tournament = new_sums(blocks * BLOCK, side.longest), new_tournament(blocks)
         pair = new_pair(side.longest + snapshot.longest)
         for segment in plan.segments:
             products = dense_products(probes, segment)
-            search_segment(formula, rules, probes, segment, products, sums, tournament, pair, heaps)
+            if search_segment(
+                formula, rules, probes, segment, products, sums, tournament, pair, heaps
+            ):
+                return None
     return hits_of(heaps, formula, plan.wanted.threshold)
 
 

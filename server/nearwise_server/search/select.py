@@ -46,6 +46,7 @@ class Rules(NamedTuple):
     worst: Floats  # For each query, the score at which a row that shares no feature is no hit.
     own_ids: Codes  # For each query, an id to leave out, or NO_ID.
     only_later: bool  # Also leave out the ids before that one.
+    needs_all: bool  # Whether a full heap means that the search must start again with more room.
 
 
 class Tournament(NamedTuple):
@@ -180,8 +181,8 @@ def search_segment(
     tournament: Tournament,
     pair: Pair,
     heaps: Heaps,
-) -> None:
-    """Offers each query's heap every row of a segment that may belong in it."""
+) -> bool:
+    """Offers each query's heap every row that may belong in it. Says if it ran out of room."""
     layout, keys = segment.indexed.layout, tournament.keys
     blocks = len(layout.block_sizes)
     for q in range(len(heaps.counts)):
@@ -197,6 +198,9 @@ def search_segment(
                     position = start + lanes.lowest_bit(bits)
                     _visit(formula, rules, probes, query, segment, position, level, pair, heaps)  # type: ignore[arg-type]
                     bits &= bits - np.uint64(1)
+            if rules.needs_all and heaps.counts[q] == heaps.keys.shape[1]:
+                return True
             lower = _next_level(sums.values, block, level)  # type: ignore[arg-type]
             tournament.levels[block] = lower
             _set_leaf(keys, blocks + block, _block_bound(formula, query, layout, block, lower))
+    return False
