@@ -23,6 +23,7 @@ from nearwise._inputs.item import Sample
 from nearwise._inputs.items import Sets, SparseRows
 from nearwise._inputs.long_table import LongTable
 from nearwise._inputs.options import Additive, Analyzer, Dirichlet, JelinekMercer, Within
+from nearwise._inputs.records import Binary, Nominal, Numeric, Ordinal
 from nearwise._results.clustering import Clustering, KMeansFit
 from nearwise._results.details import Detailed, Details
 from nearwise._results.evaluation import CandidateReport, Evaluation, Violation
@@ -40,6 +41,7 @@ __all__ = [
     "Additive",
     "AlreadyExists",
     "Analyzer",
+    "Binary",
     "CandidateReport",
     "Client",
     "Clustering",
@@ -64,7 +66,10 @@ __all__ = [
     "LimitExceeded",
     "LongTable",
     "MeasureInfo",
+    "Nominal",
     "NotFound",
+    "Numeric",
+    "Ordinal",
     "Pairs",
     "Path",
     "Paths",

@@ -15,12 +15,13 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs.filters import write_filter
-from nearwise._inputs.foreign import values_of
+from nearwise._inputs.foreign import is_pandas_column, values_of
 from nearwise._inputs.item import write_bins, write_item
 from nearwise._inputs.keys import as_keys, write_key
 from nearwise._inputs.options import Additive, Analyzer, Dirichlet, JelinekMercer, Within
+from nearwise._inputs.records import write_schema
 from nearwise._inputs.scalars import Strings, as_numbers, at, check_text
-from nearwise.v1 import measure_pb2
+from nearwise.v1 import items_pb2, measure_pb2
 from nearwise.wire import put_array
 
 SMOOTHINGS: dict[type, str] = {
@@ -118,6 +119,17 @@ def _write_smoothing(message: measure_pb2.Smoothing, smoothing: Any, name: str) 
     fill(message, background=getattr(smoothing, "background", None))
 
 
+def _write_weights(message: items_pb2.Weights, weights: Any, name: str) -> None:
+    """Writes a dict by feature, or numbers by position."""
+    if is_pandas_column(weights) and weights.index.dtype.kind not in "iu":
+        weights = weights.to_dict()
+    if isinstance(weights, Mapping):
+        as_keys(list(weights), name).write(message.features)
+        weights = list(weights.values())
+    put_array(message, "values", as_numbers(values_of(weights, name), at(name)))
+    message.SetInParent()
+
+
 def _writer_of(kind: type) -> Callable[[Any, Any, str], None]:
     """Makes the writer of a dataclass whose fields are those of its message."""
 
@@ -136,6 +148,8 @@ _WRITERS: dict[str, Callable[[Any, Any, str], None]] = {
     "Item": write_item,
     "Key": write_key,
     "Keys": lambda message, keys, name: as_keys(keys, name).write(message),
+    "Schema": write_schema,
     "Smoothing": _write_smoothing,
+    "Weights": _write_weights,
     "Within": _writer_of(Within),
 }

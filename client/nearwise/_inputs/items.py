@@ -14,6 +14,7 @@ from nearwise._errors import InvalidInput, show
 from nearwise._inputs import foreign
 from nearwise._inputs.item import TWO_READINGS, is_number_list, one_row, write_item
 from nearwise._inputs.keys import as_keys, coded_keys
+from nearwise._inputs.records import as_records, one_record
 from nearwise._inputs.rows import CompressedRows, PlainRows, Rows, TextRows, VectorRows
 from nearwise._inputs.scalars import Label, Strings, as_numbers, at, inside
 from nearwise._types import Ints, ItemLike, ItemsLike
@@ -49,13 +50,17 @@ class SparseRows:
     codes: Any = None
 
 
-def one_item(item: ItemLike, name: str) -> Rows:
+def one_item(item: ItemLike, name: str, *, records: bool = False) -> Rows:
+    if records:
+        return one_record(item, name)
     if foreign.is_scipy(item):
         return _scipy_rows(one_row(item, name), lambda _: name)
     return _plain_rows([item], lambda _: name)
 
 
-def as_rows(items: ItemsLike, field: str) -> Rows:
+def as_rows(items: ItemsLike, field: str, *, records: bool = False) -> Rows:
+    if records:
+        return as_records(items, field)
     label = at(field)
     if isinstance(items, Sets):
         return _set_rows(items.rows, field)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from nearwise._inputs.options import Analyzer
+from nearwise._inputs.records import Attribute
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class CollectionInfo:
     """A collection's settings and size.
 
     `create_collection` takes back `kind`, `measure`, `analyzer` and `**parameters`. The types of
-    ids and features are None until the first is written.
+    ids and features are None until the first is written. `schema` has the columns of records.
     """
 
     name: str
@@ -41,6 +42,7 @@ class CollectionInfo:
     id_type: Literal["string", "integer"] | None
     feature_type: Literal["string", "integer"] | None
     metadata_fields: dict[str, str]
+    schema: dict[str, Attribute]
     memory_bytes: int
     revision: int
 

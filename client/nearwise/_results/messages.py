@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from nearwise._inputs.fields import SMOOTHINGS, enum_numbers
 from nearwise._inputs.options import Analyzer
+from nearwise._inputs.records import Attribute, Binary, Nominal, Numeric, Ordinal
 from nearwise._types import Floats, KeyArray
-from nearwise.v1 import items_pb2, keys_pb2, measure_pb2
+from nearwise.v1 import items_pb2, keys_pb2, measure_pb2, schema_pb2
 from nearwise.wire import get_array
 
 T = TypeVar("T")
@@ -88,15 +89,38 @@ def _read_item(message: items_pb2.Item) -> Any:
         case "tokens":
             return read_keys(message.tokens).tolist()
         case "weights":
-            features = read_keys(message.weights.features).tolist()
-            return dict(zip(features, message.weights.values, strict=True))
+            return _read_weights(message.weights)
         case "vector":
             return read_floats(message.vector.values)
     return message.text
 
 
+def _read_weights(message: items_pb2.Weights) -> Any:
+    features = read_keys(message.features).tolist()
+    return dict(zip(features, message.values, strict=True)) if features else list(message.values)
+
+
+def _read_attribute(message: schema_pb2.Attribute) -> Attribute:
+    weight = message.weight
+    match message.kind:
+        case schema_pb2.ATTRIBUTE_KIND_NOMINAL:
+            return Nominal(weight=weight)
+        case schema_pb2.ATTRIBUTE_KIND_BINARY | schema_pb2.ATTRIBUTE_KIND_ASYMMETRIC_BINARY:
+            return Binary(message.kind != schema_pb2.ATTRIBUTE_KIND_BINARY, weight=weight)
+        case schema_pb2.ATTRIBUTE_KIND_ORDINAL:
+            column = message.levels
+            levels = [*column.strings, *column.integers, *column.numbers, *column.flags]
+            placed = dict(zip(levels, message.positions, strict=False))
+            return Ordinal(placed or levels or None, weight=weight)
+        case schema_pb2.ATTRIBUTE_KIND_NUMERIC:
+            return Numeric(message.range or None, weight=weight)
+    return None
+
+
 _READERS: dict[str, Any] = {
     "Analyzer": lambda message: Analyzer(**read_set_fields(message)),
     "Bins": lambda message: message.count or list(message.edges),
+    "Schema": lambda message: {each.name: _read_attribute(each) for each in message.attributes},
     "Smoothing": _read_smoothing,
+    "Weights": _read_weights,
 }

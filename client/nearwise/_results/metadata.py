@@ -57,6 +57,12 @@ def read_records(table: pb.Table, row_count: int) -> list[dict[str, Any]]:
     return records
 
 
+def read_rows(table: pb.Table) -> list[dict[str, Any]]:
+    """Returns one dict a row, with None for each value that is missing."""
+    blank = dict.fromkeys(column.name for column in table.columns)
+    return [blank | record for record in read_records(table, table.row_count)]
+
+
 def with_metadata(columns: Sequence[Any], records: list[dict[str, Any]] | None) -> "pl.DataFrame":
     """Makes a frame of the columns, then of the metadata. A name that is taken gets a prefix."""
     import polars as pl

@@ -8,7 +8,7 @@ import numpy as np
 
 from nearwise._inputs.foreign import offsets_of
 from nearwise._results.messages import joined, key_series, read_floats, read_keys
-from nearwise._results.metadata import read_records, with_metadata
+from nearwise._results.metadata import read_records, read_rows, with_metadata
 from nearwise._results.rows import LazyRows
 from nearwise._types import Floats, Ints, KeyArray
 from nearwise.v1 import collection_service_pb2
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class StoredItem(NamedTuple):
-    """One stored item. `item` is a dict from feature to raw weight, or a vector if it is dense."""
+    """One stored item. `item` is a dict from feature to raw weight, a vector or a record."""
 
     id: Any
     item: Any
@@ -31,7 +31,7 @@ class StoredItems(LazyRows[StoredItem]):
     """Stored items. It iterates as (id, item, metadata).
 
     Item i has the entries from `offsets[i]` up to `offsets[i + 1]` of `features` and `weights`.
-    Dense items have no `features`.
+    Dense items have no `features`. Records have no entries, and are in `records`.
     """
 
     ids: list[Any]
@@ -39,6 +39,7 @@ class StoredItems(LazyRows[StoredItem]):
     offsets: Ints
     features: KeyArray | None
     weights: Floats
+    records: list[dict[str, Any]] | None = None
 
     @cached_property
     def items(self) -> Any:
@@ -53,20 +54,26 @@ class StoredItems(LazyRows[StoredItem]):
     def _row(self, position: int) -> StoredItem:
         span = slice(*self.offsets[position : position + 2].tolist())
         item: Any = self.weights[span]
-        if self.features is not None:
+        if self.records is not None:
+            item = self.records[position]
+        elif self.features is not None:
             item = dict(zip(self.features[span].tolist(), item.tolist(), strict=True))
         return StoredItem(self.ids[position], item, self.metadata[position])
 
     def to_polars(self) -> "pl.DataFrame":
         """Returns the columns `id` and `item`, which `upsert` takes back, then the metadata.
 
-        An item is a list of structs with `feature` and `weight`, or an array if it is dense.
+        An item is a list of structs with `feature` and `weight`, an array if it is dense, or a
+        struct if it is a record.
         """
         import polars as pl
 
-        items = (
-            pl.Series("item", self.items) if self.features is None else self._lists(self.features)
-        )
+        if self.records is not None:
+            items = pl.DataFrame(self.records, infer_schema_length=None).to_struct("item")
+        elif self.features is None:
+            items = pl.Series("item", self.items)
+        else:
+            items = self._lists(self.features)
         return with_metadata([pl.Series("id", self.ids), items], self.metadata)
 
     def _lists(self, features: KeyArray) -> "pl.Series":
@@ -119,11 +126,16 @@ def read_stored(messages: list[collection_service_pb2.StoredItems]) -> StoredIte
         goes_on = message.continued
     is_dense = any(message.items.HasField("dense") for message in messages)
     all_features = None if is_dense else joined(features)
-    return StoredItems(ids, metadata, offsets_of(lengths), all_features, joined(weights))
+    records = [row for message in messages for row in read_rows(message.items.records.table)]
+    return StoredItems(
+        ids, metadata, offsets_of(lengths), all_features, joined(weights), records or None
+    )
 
 
 def _entries(items: Any, count: int) -> tuple[list[int], KeyArray, Floats]:
     """Returns the lengths of some items, and the feature and the weight of each entry."""
+    if items.HasField("records"):
+        return [0] * count, np.empty(0, np.int64), np.empty(0)
     if items.HasField("dense"):
         return [items.dense.width] * count, np.empty(0, np.int64), read_floats(items.dense.values)
     sparse = items.sparse

@@ -154,7 +154,7 @@ class CollectionAnalysis(CollectionHandle[D]):
         if queries is not None and query_ids is not None:
             raise InvalidInput("give either queries or query_ids, not both")
         if queries is not None:
-            rows = as_rows(queries, "queries")
+            rows = as_rows(queries, "queries", records=self._holds_records)
             if rows.has_number_lists:
                 yield from self._check_number_lists("queries")
             rows.write(request.queries.items, slice(0, len(rows)))

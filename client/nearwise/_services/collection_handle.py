@@ -18,6 +18,10 @@ class CollectionHandle(Handle[D]):
     def __repr__(self) -> str:
         return f"<Collection {self.name!r} at {self._driver.settings.address}>"
 
+    @property
+    def _holds_records(self) -> bool:
+        return self._kind == pb.COLLECTION_KIND_RECORDS
+
     def _describe(self) -> Steps[Any]:
         reply = yield pb.GetCollectionRequest(collection=self.name)
         self._kind = reply.info.kind

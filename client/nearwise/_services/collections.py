@@ -48,18 +48,22 @@ class Collections(Handle[D]):
         metadata: TableLike = None,
         **parameters: Any,
     ) -> Steps[Collection[D]]:
-        """Creates a collection: "sparse" unless `kind` is "dense".
+        """Creates a collection: "sparse" unless `kind` is "dense" or "records".
+
+        Records are compared by Gower under `schema`, or one that the first write gives.
 
         `measure`, by default cosine, and the other keywords are the defaults of its queries. If
         the name is taken, `exist_ok` keeps that collection and `replace` swaps it out. `ids`,
         `items` and `metadata`, or `items=nw.LongTable(...)`, fill it in the same atomic step.
         """
+        if kind is None and (measure == "gower" or parameters.get("schema") is not None):
+            kind = "records"
         request = fill(pb.CreateCollectionRequest(), kind=kind, analyzer=analyzer)
         fill(request, exist_ok=exist_ok, replace=replace).collection = check_text(name, "name")
         write_measure(request.measure, measure, parameters)
         requests = [request]
         if items is not None:
-            batch = as_batch(ids, items, metadata)
+            batch = as_batch(ids, items, metadata, records=kind == "records")
             if batch.items is not None and batch.items.has_number_lists:
                 refuse_number_lists(request.kind, "items")
             requests += batch.requests(pb.UpsertRequest)

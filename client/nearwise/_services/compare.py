@@ -44,11 +44,15 @@ def _with_items(request: Any, left: ItemLike, right: ItemLike, measure: str) -> 
         refuse_rising_integers([left], [right])
     for name, item in (("left", left), ("right", right)):
         items = getattr(request, name).items
-        if is_scipy(item):
-            one_item(item, name).write(items, slice(0, 1))
+        if is_scipy(item) or measure == "gower":
+            one_item(item, name, records=measure == "gower").write(items, slice(0, 1))
         else:
             write_item(items.plain.add(), item, name)
     return request
+
+
+def _rows(items: ItemsLike, field: str, measure: str) -> Rows:
+    return as_rows(items, field, records=measure == "gower")
 
 
 def _with_ids(request: Any, left: Key, right: Key) -> Any:
@@ -114,7 +118,11 @@ class InlineComparisons(Handle[D]):
         if measure == "tanimoto":
             refuse_rising_integers(lefts, rights)
         base = _request(pb.CompareRequest, measure, parameters, analyzer=analyzer)
-        return (yield from _pairs(base, as_rows(lefts, "lefts"), as_rows(rights, "rights")))
+        return (
+            yield from _pairs(
+                base, _rows(lefts, "lefts", measure), _rows(rights, "rights", measure)
+            )
+        )
 
     @numeric_operation
     def matrix(
@@ -131,8 +139,8 @@ class InlineComparisons(Handle[D]):
         if measure == "tanimoto":
             refuse_rising_integers(rows, rows if columns is None else columns)
         base = _request(pb.MatrixRequest, measure, parameters, analyzer=analyzer)
-        across = None if columns is None else as_rows(columns, "columns")
-        return (yield from _matrix(base, as_rows(rows, "rows"), across))
+        across = None if columns is None else _rows(columns, "columns", measure)
+        return (yield from _matrix(base, _rows(rows, "rows", measure), across))
 
     @operation
     def explain(

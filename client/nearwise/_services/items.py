@@ -40,7 +40,9 @@ class Batch:
         return requests
 
 
-def as_batch(ids: KeysLike | None, items: ItemsLike, metadata: TableLike = None) -> Batch:
+def as_batch(
+    ids: KeysLike | None, items: ItemsLike, metadata: TableLike = None, *, records: bool = False
+) -> Batch:
     if isinstance(items, LongTable):
         if ids is not None:
             raise InvalidInput("a long table brings its own ids; give no others")
@@ -49,7 +51,7 @@ def as_batch(ids: KeysLike | None, items: ItemsLike, metadata: TableLike = None)
             keys, rows, None if metadata is None else join_metadata(metadata, items.id, keys)
         )
     table = None if metadata is None else as_table(metadata, "metadata")
-    return Batch(as_keys(ids, "ids"), as_rows(items, "items"), table)
+    return Batch(as_keys(ids, "ids"), as_rows(items, "items", records=records), table)
 
 
 class Items(CollectionHandle[D]):
@@ -66,7 +68,8 @@ class Items(CollectionHandle[D]):
 
         `metadata` is one dict an item, or a data frame. Without it, stored metadata stays.
         """
-        return (yield from self._write(pb.UpsertRequest, as_batch(ids, items, metadata)))
+        batch = as_batch(ids, items, metadata, records=self._holds_records)
+        return (yield from self._write(pb.UpsertRequest, batch))
 
     @operation
     def upsert_rows(
@@ -93,7 +96,8 @@ class Items(CollectionHandle[D]):
 
         Missing items are created. Returns the number of items written.
         """
-        return (yield from self._write(pb.UpdateRequest, as_batch(ids, items), mode=mode))
+        batch = as_batch(ids, items, records=self._holds_records)
+        return (yield from self._write(pb.UpdateRequest, batch, mode=mode))
 
     @operation
     def set_metadata(self, ids: KeysLike, metadata: TableLike) -> Steps[int]:

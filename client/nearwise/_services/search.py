@@ -74,14 +74,16 @@ class Searches(CollectionHandle[D]):
         """
         if (item is None) == (id is None):
             raise InvalidInput("give either an item to search for, or the id of a stored one")
-        if is_number_list(item):
+        records = self._holds_records
+        if is_number_list(item) and not records:
             yield from self._check_number_lists("item")
         request = pb.SearchRequest(collection=self.name)
         parameters.update(k=k, threshold=threshold, where=where, exclude=exclude, within=within)
         options = _write_options(request.options, measure, parameters)
         if with_metadata:
             options.with_metadata = True
-        if (threshold is None if k is None else k <= _FEW_HITS) and not is_scipy(item):
+        is_columnar = is_scipy(item) or (records and id is None)
+        if (threshold is None if k is None else k <= _FEW_HITS) and not is_columnar:
             if id is None:
                 write_item(request.item, item, "item")
             else:
@@ -91,7 +93,7 @@ class Searches(CollectionHandle[D]):
             except LimitExceeded:
                 if not with_metadata:  # Bulky metadata can overflow one reply, but not a stream.
                     raise
-        query = one_item(item, "item") if id is None else one_key(id, "id")
+        query = one_item(item, "item", records=records) if id is None else one_key(id, "id")
         return (yield from self._search_batch(query, options))[0]
 
     @operation
@@ -108,7 +110,8 @@ class Searches(CollectionHandle[D]):
         """Searches for each of many `items` or stored `ids`, with the options of `search`."""
         if (items is None) == (ids is None):
             raise InvalidInput("give either items to search for, or the ids of stored ones")
-        queries = as_rows(items, "items") if ids is None else as_keys(ids, "ids")
+        records = self._holds_records
+        queries = as_rows(items, "items", records=records) if ids is None else as_keys(ids, "ids")
         if isinstance(queries, Rows) and queries.has_number_lists:
             yield from self._check_number_lists("items")
         chosen = _write_options(pb.SearchOptions(), measure, {"k": k, **options})

@@ -1,6 +1,7 @@
 from nearwise.v1 import items_pb2 as _items_pb2
 from nearwise.v1 import keys_pb2 as _keys_pb2
 from nearwise.v1 import measure_pb2 as _measure_pb2
+from nearwise.v1 import schema_pb2 as _schema_pb2
 from nearwise.v1 import values_pb2 as _values_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -15,6 +16,7 @@ class CollectionKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     COLLECTION_KIND_UNSPECIFIED: _ClassVar[CollectionKind]
     COLLECTION_KIND_SPARSE: _ClassVar[CollectionKind]
     COLLECTION_KIND_DENSE: _ClassVar[CollectionKind]
+    COLLECTION_KIND_RECORDS: _ClassVar[CollectionKind]
 
 class UpdateMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -25,13 +27,14 @@ class UpdateMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 COLLECTION_KIND_UNSPECIFIED: CollectionKind
 COLLECTION_KIND_SPARSE: CollectionKind
 COLLECTION_KIND_DENSE: CollectionKind
+COLLECTION_KIND_RECORDS: CollectionKind
 UPDATE_MODE_UNSPECIFIED: UpdateMode
 UPDATE_MODE_SET: UpdateMode
 UPDATE_MODE_ADD: UpdateMode
 UPDATE_MODE_REMOVE: UpdateMode
 
 class CollectionInfo(_message.Message):
-    __slots__ = ("name", "kind", "measure", "analyzer", "item_count", "feature_count", "entry_count", "id_type", "feature_type", "metadata_fields", "memory_bytes", "revision")
+    __slots__ = ("name", "kind", "measure", "analyzer", "item_count", "feature_count", "entry_count", "id_type", "feature_type", "metadata_fields", "memory_bytes", "revision", "schema")
     class MetadataFieldsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +54,7 @@ class CollectionInfo(_message.Message):
     METADATA_FIELDS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FIELD_NUMBER: _ClassVar[int]
     name: str
     kind: CollectionKind
     measure: _measure_pb2.Measure
@@ -63,7 +67,8 @@ class CollectionInfo(_message.Message):
     metadata_fields: _containers.ScalarMap[str, _values_pb2.ValueType]
     memory_bytes: int
     revision: int
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[CollectionKind, str]] = ..., measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., analyzer: _Optional[_Union[_items_pb2.Analyzer, _Mapping]] = ..., item_count: _Optional[int] = ..., feature_count: _Optional[int] = ..., entry_count: _Optional[int] = ..., id_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., feature_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., metadata_fields: _Optional[_Mapping[str, _values_pb2.ValueType]] = ..., memory_bytes: _Optional[int] = ..., revision: _Optional[int] = ...) -> None: ...
+    schema: _schema_pb2.Schema
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[CollectionKind, str]] = ..., measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., analyzer: _Optional[_Union[_items_pb2.Analyzer, _Mapping]] = ..., item_count: _Optional[int] = ..., feature_count: _Optional[int] = ..., entry_count: _Optional[int] = ..., id_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., feature_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., metadata_fields: _Optional[_Mapping[str, _values_pb2.ValueType]] = ..., memory_bytes: _Optional[int] = ..., revision: _Optional[int] = ..., schema: _Optional[_Union[_schema_pb2.Schema, _Mapping]] = ...) -> None: ...
 
 class CreateCollectionRequest(_message.Message):
     __slots__ = ("collection", "kind", "measure", "analyzer", "exist_ok", "replace", "request_id")

@@ -13,38 +13,41 @@ _sym_db = _symbol_database.Default()
 
 
 from nearwise.v1 import keys_pb2 as nearwise_dot_v1_dot_keys__pb2
+from nearwise.v1 import schema_pb2 as nearwise_dot_v1_dot_schema__pb2
 from nearwise.v1 import values_pb2 as nearwise_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17nearwise/v1/items.proto\x12\x0bnearwise.v1\x1a\x16nearwise/v1/keys.proto\x1a\x18nearwise/v1/values.proto\"\xdc\x01\n\x04Item\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12 \n\x03set\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.KeysH\x00\x12#\n\x06tokens\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.KeysH\x00\x12\'\n\x07weights\x18\x04 \x01(\x0b\x32\x14.nearwise.v1.WeightsH\x00\x12%\n\x06vector\x18\x05 \x01(\x0b\x32\x13.nearwise.v1.VectorH\x00\x12%\n\x06sample\x18\x06 \x01(\x0b\x32\x13.nearwise.v1.SampleH\x00\x42\x06\n\x04\x66orm\">\n\x07Weights\x12#\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x0e\n\x06values\x18\x02 \x03(\x01\"\x18\n\x06Vector\x12\x0e\n\x06values\x18\x01 \x03(\x01\"N\n\x06Sample\x12#\n\x06values\x18\x01 \x01(\x0b\x32\x13.nearwise.v1.Column\x12\x1f\n\x04\x62ins\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Bins\"3\n\x04\x42ins\x12\x12\n\x05\x63ount\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05\x65\x64ges\x18\x02 \x03(\x01\x42\x08\n\x06_count\"\xa0\x01\n\x05Items\x12 \n\x05plain\x18\x01 \x03(\x0b\x32\x11.nearwise.v1.Item\x12\r\n\x05texts\x18\x02 \x03(\t\x12\'\n\x06sparse\x18\x03 \x01(\x0b\x32\x17.nearwise.v1.SparseRows\x12%\n\x05\x64\x65nse\x18\x04 \x01(\x0b\x32\x16.nearwise.v1.DenseRows\x12\x16\n\x0e\x66irst_position\x18\x05 \x01(\x03\"\xa7\x01\n\nSparseRows\x12%\n\x04\x66orm\x18\x01 \x01(\x0e\x32\x17.nearwise.v1.SparseForm\x12\x0f\n\x07offsets\x18\x02 \x03(\x10\x12#\n\x08\x66\x65\x61tures\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\r\n\x05\x63odes\x18\x04 \x03(\x0f\x12\x0f\n\x07weights\x18\x05 \x03(\x01\x12\x12\n\x05width\x18\x06 \x01(\x03H\x00\x88\x01\x01\x42\x08\n\x06_width\"*\n\tDenseRows\x12\r\n\x05width\x18\x01 \x01(\x03\x12\x0e\n\x06values\x18\x02 \x03(\x01\"Z\n\x07Operand\x12#\n\x05items\x18\x01 \x01(\x0b\x32\x12.nearwise.v1.ItemsH\x00\x12 \n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.KeysH\x00\x42\x08\n\x06source\"\x80\x01\n\x08\x41nalyzer\x12$\n\x04unit\x18\x01 \x01(\x0e\x32\x16.nearwise.v1.TokenUnit\x12\x12\n\x05min_n\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05max_n\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\nstop_words\x18\x04 \x03(\tB\x08\n\x06_min_nB\x08\n\x06_max_n*o\n\nSparseForm\x12\x1b\n\x17SPARSE_FORM_UNSPECIFIED\x10\x00\x12\x13\n\x0fSPARSE_FORM_SET\x10\x01\x12\x16\n\x12SPARSE_FORM_TOKENS\x10\x02\x12\x17\n\x13SPARSE_FORM_WEIGHTS\x10\x03*V\n\tTokenUnit\x12\x1a\n\x16TOKEN_UNIT_UNSPECIFIED\x10\x00\x12\x13\n\x0fTOKEN_UNIT_WORD\x10\x01\x12\x18\n\x14TOKEN_UNIT_CHARACTER\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17nearwise/v1/items.proto\x12\x0bnearwise.v1\x1a\x16nearwise/v1/keys.proto\x1a\x18nearwise/v1/schema.proto\x1a\x18nearwise/v1/values.proto\"\x83\x02\n\x04Item\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12 \n\x03set\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.KeysH\x00\x12#\n\x06tokens\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.KeysH\x00\x12\'\n\x07weights\x18\x04 \x01(\x0b\x32\x14.nearwise.v1.WeightsH\x00\x12%\n\x06vector\x18\x05 \x01(\x0b\x32\x13.nearwise.v1.VectorH\x00\x12%\n\x06sample\x18\x06 \x01(\x0b\x32\x13.nearwise.v1.SampleH\x00\x12%\n\x06record\x18\x07 \x01(\x0b\x32\x13.nearwise.v1.RecordH\x00\x42\x06\n\x04\x66orm\">\n\x07Weights\x12#\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x0e\n\x06values\x18\x02 \x03(\x01\"\x18\n\x06Vector\x12\x0e\n\x06values\x18\x01 \x03(\x01\"N\n\x06Sample\x12#\n\x06values\x18\x01 \x01(\x0b\x32\x13.nearwise.v1.Column\x12\x1f\n\x04\x62ins\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Bins\"3\n\x04\x42ins\x12\x12\n\x05\x63ount\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05\x65\x64ges\x18\x02 \x03(\x01\x42\x08\n\x06_count\"\xca\x01\n\x05Items\x12 \n\x05plain\x18\x01 \x03(\x0b\x32\x11.nearwise.v1.Item\x12\r\n\x05texts\x18\x02 \x03(\t\x12\'\n\x06sparse\x18\x03 \x01(\x0b\x32\x17.nearwise.v1.SparseRows\x12%\n\x05\x64\x65nse\x18\x04 \x01(\x0b\x32\x16.nearwise.v1.DenseRows\x12\x16\n\x0e\x66irst_position\x18\x05 \x01(\x03\x12(\n\x07records\x18\x06 \x01(\x0b\x32\x17.nearwise.v1.RecordRows\"\xa7\x01\n\nSparseRows\x12%\n\x04\x66orm\x18\x01 \x01(\x0e\x32\x17.nearwise.v1.SparseForm\x12\x0f\n\x07offsets\x18\x02 \x03(\x10\x12#\n\x08\x66\x65\x61tures\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\r\n\x05\x63odes\x18\x04 \x03(\x0f\x12\x0f\n\x07weights\x18\x05 \x03(\x01\x12\x12\n\x05width\x18\x06 \x01(\x03H\x00\x88\x01\x01\x42\x08\n\x06_width\"*\n\tDenseRows\x12\r\n\x05width\x18\x01 \x01(\x03\x12\x0e\n\x06values\x18\x02 \x03(\x01\"W\n\nRecordRows\x12!\n\x05table\x18\x01 \x01(\x0b\x32\x12.nearwise.v1.Table\x12&\n\tsuggested\x18\x02 \x01(\x0b\x32\x13.nearwise.v1.Schema\"Z\n\x07Operand\x12#\n\x05items\x18\x01 \x01(\x0b\x32\x12.nearwise.v1.ItemsH\x00\x12 \n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.KeysH\x00\x42\x08\n\x06source\"\x80\x01\n\x08\x41nalyzer\x12$\n\x04unit\x18\x01 \x01(\x0e\x32\x16.nearwise.v1.TokenUnit\x12\x12\n\x05min_n\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\x05max_n\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x12\n\nstop_words\x18\x04 \x03(\tB\x08\n\x06_min_nB\x08\n\x06_max_n*o\n\nSparseForm\x12\x1b\n\x17SPARSE_FORM_UNSPECIFIED\x10\x00\x12\x13\n\x0fSPARSE_FORM_SET\x10\x01\x12\x16\n\x12SPARSE_FORM_TOKENS\x10\x02\x12\x17\n\x13SPARSE_FORM_WEIGHTS\x10\x03*V\n\tTokenUnit\x12\x1a\n\x16TOKEN_UNIT_UNSPECIFIED\x10\x00\x12\x13\n\x0fTOKEN_UNIT_WORD\x10\x01\x12\x18\n\x14TOKEN_UNIT_CHARACTER\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'nearwise.v1.items_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_SPARSEFORM']._serialized_start=1136
-  _globals['_SPARSEFORM']._serialized_end=1247
-  _globals['_TOKENUNIT']._serialized_start=1249
-  _globals['_TOKENUNIT']._serialized_end=1335
-  _globals['_ITEM']._serialized_start=91
-  _globals['_ITEM']._serialized_end=311
-  _globals['_WEIGHTS']._serialized_start=313
-  _globals['_WEIGHTS']._serialized_end=375
-  _globals['_VECTOR']._serialized_start=377
-  _globals['_VECTOR']._serialized_end=401
-  _globals['_SAMPLE']._serialized_start=403
-  _globals['_SAMPLE']._serialized_end=481
-  _globals['_BINS']._serialized_start=483
-  _globals['_BINS']._serialized_end=534
-  _globals['_ITEMS']._serialized_start=537
-  _globals['_ITEMS']._serialized_end=697
-  _globals['_SPARSEROWS']._serialized_start=700
-  _globals['_SPARSEROWS']._serialized_end=867
-  _globals['_DENSEROWS']._serialized_start=869
-  _globals['_DENSEROWS']._serialized_end=911
-  _globals['_OPERAND']._serialized_start=913
-  _globals['_OPERAND']._serialized_end=1003
-  _globals['_ANALYZER']._serialized_start=1006
-  _globals['_ANALYZER']._serialized_end=1134
+  _globals['_SPARSEFORM']._serialized_start=1332
+  _globals['_SPARSEFORM']._serialized_end=1443
+  _globals['_TOKENUNIT']._serialized_start=1445
+  _globals['_TOKENUNIT']._serialized_end=1531
+  _globals['_ITEM']._serialized_start=117
+  _globals['_ITEM']._serialized_end=376
+  _globals['_WEIGHTS']._serialized_start=378
+  _globals['_WEIGHTS']._serialized_end=440
+  _globals['_VECTOR']._serialized_start=442
+  _globals['_VECTOR']._serialized_end=466
+  _globals['_SAMPLE']._serialized_start=468
+  _globals['_SAMPLE']._serialized_end=546
+  _globals['_BINS']._serialized_start=548
+  _globals['_BINS']._serialized_end=599
+  _globals['_ITEMS']._serialized_start=602
+  _globals['_ITEMS']._serialized_end=804
+  _globals['_SPARSEROWS']._serialized_start=807
+  _globals['_SPARSEROWS']._serialized_end=974
+  _globals['_DENSEROWS']._serialized_start=976
+  _globals['_DENSEROWS']._serialized_end=1018
+  _globals['_RECORDROWS']._serialized_start=1020
+  _globals['_RECORDROWS']._serialized_end=1107
+  _globals['_OPERAND']._serialized_start=1109
+  _globals['_OPERAND']._serialized_end=1199
+  _globals['_ANALYZER']._serialized_start=1202
+  _globals['_ANALYZER']._serialized_end=1330
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from nearwise.v1 import keys_pb2 as _keys_pb2
+from nearwise.v1 import schema_pb2 as _schema_pb2
 from nearwise.v1 import values_pb2 as _values_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -29,20 +30,22 @@ TOKEN_UNIT_WORD: TokenUnit
 TOKEN_UNIT_CHARACTER: TokenUnit
 
 class Item(_message.Message):
-    __slots__ = ("text", "set", "tokens", "weights", "vector", "sample")
+    __slots__ = ("text", "set", "tokens", "weights", "vector", "sample", "record")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     VECTOR_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
     text: str
     set: _keys_pb2.Keys
     tokens: _keys_pb2.Keys
     weights: Weights
     vector: Vector
     sample: Sample
-    def __init__(self, text: _Optional[str] = ..., set: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., tokens: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., weights: _Optional[_Union[Weights, _Mapping]] = ..., vector: _Optional[_Union[Vector, _Mapping]] = ..., sample: _Optional[_Union[Sample, _Mapping]] = ...) -> None: ...
+    record: _values_pb2.Record
+    def __init__(self, text: _Optional[str] = ..., set: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., tokens: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., weights: _Optional[_Union[Weights, _Mapping]] = ..., vector: _Optional[_Union[Vector, _Mapping]] = ..., sample: _Optional[_Union[Sample, _Mapping]] = ..., record: _Optional[_Union[_values_pb2.Record, _Mapping]] = ...) -> None: ...
 
 class Weights(_message.Message):
     __slots__ = ("features", "values")
@@ -75,18 +78,20 @@ class Bins(_message.Message):
     def __init__(self, count: _Optional[int] = ..., edges: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Items(_message.Message):
-    __slots__ = ("plain", "texts", "sparse", "dense", "first_position")
+    __slots__ = ("plain", "texts", "sparse", "dense", "first_position", "records")
     PLAIN_FIELD_NUMBER: _ClassVar[int]
     TEXTS_FIELD_NUMBER: _ClassVar[int]
     SPARSE_FIELD_NUMBER: _ClassVar[int]
     DENSE_FIELD_NUMBER: _ClassVar[int]
     FIRST_POSITION_FIELD_NUMBER: _ClassVar[int]
+    RECORDS_FIELD_NUMBER: _ClassVar[int]
     plain: _containers.RepeatedCompositeFieldContainer[Item]
     texts: _containers.RepeatedScalarFieldContainer[str]
     sparse: SparseRows
     dense: DenseRows
     first_position: int
-    def __init__(self, plain: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., texts: _Optional[_Iterable[str]] = ..., sparse: _Optional[_Union[SparseRows, _Mapping]] = ..., dense: _Optional[_Union[DenseRows, _Mapping]] = ..., first_position: _Optional[int] = ...) -> None: ...
+    records: RecordRows
+    def __init__(self, plain: _Optional[_Iterable[_Union[Item, _Mapping]]] = ..., texts: _Optional[_Iterable[str]] = ..., sparse: _Optional[_Union[SparseRows, _Mapping]] = ..., dense: _Optional[_Union[DenseRows, _Mapping]] = ..., first_position: _Optional[int] = ..., records: _Optional[_Union[RecordRows, _Mapping]] = ...) -> None: ...
 
 class SparseRows(_message.Message):
     __slots__ = ("form", "offsets", "features", "codes", "weights", "width")
@@ -111,6 +116,14 @@ class DenseRows(_message.Message):
     width: int
     values: _containers.RepeatedScalarFieldContainer[float]
     def __init__(self, width: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class RecordRows(_message.Message):
+    __slots__ = ("table", "suggested")
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    SUGGESTED_FIELD_NUMBER: _ClassVar[int]
+    table: _values_pb2.Table
+    suggested: _schema_pb2.Schema
+    def __init__(self, table: _Optional[_Union[_values_pb2.Table, _Mapping]] = ..., suggested: _Optional[_Union[_schema_pb2.Schema, _Mapping]] = ...) -> None: ...
 
 class Operand(_message.Message):
     __slots__ = ("items", "ids")

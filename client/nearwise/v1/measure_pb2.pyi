@@ -1,8 +1,10 @@
 from nearwise.v1 import items_pb2 as _items_pb2
+from nearwise.v1 import schema_pb2 as _schema_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -29,6 +31,31 @@ class MeasureName(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MEASURE_NAME_HELLINGER: _ClassVar[MeasureName]
     MEASURE_NAME_TOTAL_VARIATION: _ClassVar[MeasureName]
     MEASURE_NAME_PSI: _ClassVar[MeasureName]
+    MEASURE_NAME_MANHATTAN: _ClassVar[MeasureName]
+    MEASURE_NAME_EUCLIDEAN: _ClassVar[MeasureName]
+    MEASURE_NAME_CHEBYSHEV: _ClassVar[MeasureName]
+    MEASURE_NAME_MINKOWSKI: _ClassVar[MeasureName]
+    MEASURE_NAME_MAHALANOBIS: _ClassVar[MeasureName]
+    MEASURE_NAME_RBF: _ClassVar[MeasureName]
+    MEASURE_NAME_BREGMAN: _ClassVar[MeasureName]
+    MEASURE_NAME_FUZZY_MINKOWSKI: _ClassVar[MeasureName]
+    MEASURE_NAME_FUZZY_HAMMING: _ClassVar[MeasureName]
+    MEASURE_NAME_GOWER: _ClassVar[MeasureName]
+
+class Scaling(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SCALING_UNSPECIFIED: _ClassVar[Scaling]
+    SCALING_NONE: _ClassVar[Scaling]
+    SCALING_ZSCORE: _ClassVar[Scaling]
+    SCALING_MINMAX: _ClassVar[Scaling]
+    SCALING_MAD: _ClassVar[Scaling]
+
+class Generator(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    GENERATOR_UNSPECIFIED: _ClassVar[Generator]
+    GENERATOR_SQUARED: _ClassVar[Generator]
+    GENERATOR_GENERALIZED_KL: _ClassVar[Generator]
+    GENERATOR_ITAKURA_SAITO: _ClassVar[Generator]
 
 class Transform(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -65,6 +92,25 @@ MEASURE_NAME_JS_DISTANCE: MeasureName
 MEASURE_NAME_HELLINGER: MeasureName
 MEASURE_NAME_TOTAL_VARIATION: MeasureName
 MEASURE_NAME_PSI: MeasureName
+MEASURE_NAME_MANHATTAN: MeasureName
+MEASURE_NAME_EUCLIDEAN: MeasureName
+MEASURE_NAME_CHEBYSHEV: MeasureName
+MEASURE_NAME_MINKOWSKI: MeasureName
+MEASURE_NAME_MAHALANOBIS: MeasureName
+MEASURE_NAME_RBF: MeasureName
+MEASURE_NAME_BREGMAN: MeasureName
+MEASURE_NAME_FUZZY_MINKOWSKI: MeasureName
+MEASURE_NAME_FUZZY_HAMMING: MeasureName
+MEASURE_NAME_GOWER: MeasureName
+SCALING_UNSPECIFIED: Scaling
+SCALING_NONE: Scaling
+SCALING_ZSCORE: Scaling
+SCALING_MINMAX: Scaling
+SCALING_MAD: Scaling
+GENERATOR_UNSPECIFIED: Generator
+GENERATOR_SQUARED: Generator
+GENERATOR_GENERALIZED_KL: Generator
+GENERATOR_ITAKURA_SAITO: Generator
 TRANSFORM_UNSPECIFIED: Transform
 TRANSFORM_NONE: Transform
 TRANSFORM_ONE_MINUS: Transform
@@ -76,7 +122,7 @@ WEIGHTING_BINARY: Weighting
 WEIGHTING_TFIDF: Weighting
 
 class Measure(_message.Message):
-    __slots__ = ("name", "transform", "weighting", "sublinear_tf", "shrink", "dimension", "alpha", "beta", "k1", "b", "base", "reverse", "smoothing")
+    __slots__ = ("name", "transform", "weighting", "sublinear_tf", "shrink", "dimension", "alpha", "beta", "k1", "b", "base", "reverse", "smoothing", "p", "weights", "scaling", "covariance", "precision", "shrinkage", "gamma", "generator", "schema")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TRANSFORM_FIELD_NUMBER: _ClassVar[int]
     WEIGHTING_FIELD_NUMBER: _ClassVar[int]
@@ -90,6 +136,15 @@ class Measure(_message.Message):
     BASE_FIELD_NUMBER: _ClassVar[int]
     REVERSE_FIELD_NUMBER: _ClassVar[int]
     SMOOTHING_FIELD_NUMBER: _ClassVar[int]
+    P_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    SCALING_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    PRECISION_FIELD_NUMBER: _ClassVar[int]
+    SHRINKAGE_FIELD_NUMBER: _ClassVar[int]
+    GAMMA_FIELD_NUMBER: _ClassVar[int]
+    GENERATOR_FIELD_NUMBER: _ClassVar[int]
+    SCHEMA_FIELD_NUMBER: _ClassVar[int]
     name: MeasureName
     transform: Transform
     weighting: Weighting
@@ -103,7 +158,16 @@ class Measure(_message.Message):
     base: float
     reverse: bool
     smoothing: Smoothing
-    def __init__(self, name: _Optional[_Union[MeasureName, str]] = ..., transform: _Optional[_Union[Transform, str]] = ..., weighting: _Optional[_Union[Weighting, str]] = ..., sublinear_tf: bool = ..., shrink: _Optional[float] = ..., dimension: _Optional[int] = ..., alpha: _Optional[float] = ..., beta: _Optional[float] = ..., k1: _Optional[float] = ..., b: _Optional[float] = ..., base: _Optional[float] = ..., reverse: bool = ..., smoothing: _Optional[_Union[Smoothing, _Mapping]] = ...) -> None: ...
+    p: float
+    weights: _items_pb2.Weights
+    scaling: Scaling
+    covariance: _containers.RepeatedScalarFieldContainer[float]
+    precision: _containers.RepeatedScalarFieldContainer[float]
+    shrinkage: float
+    gamma: float
+    generator: Generator
+    schema: _schema_pb2.Schema
+    def __init__(self, name: _Optional[_Union[MeasureName, str]] = ..., transform: _Optional[_Union[Transform, str]] = ..., weighting: _Optional[_Union[Weighting, str]] = ..., sublinear_tf: bool = ..., shrink: _Optional[float] = ..., dimension: _Optional[int] = ..., alpha: _Optional[float] = ..., beta: _Optional[float] = ..., k1: _Optional[float] = ..., b: _Optional[float] = ..., base: _Optional[float] = ..., reverse: bool = ..., smoothing: _Optional[_Union[Smoothing, _Mapping]] = ..., p: _Optional[float] = ..., weights: _Optional[_Union[_items_pb2.Weights, _Mapping]] = ..., scaling: _Optional[_Union[Scaling, str]] = ..., covariance: _Optional[_Iterable[float]] = ..., precision: _Optional[_Iterable[float]] = ..., shrinkage: _Optional[float] = ..., gamma: _Optional[float] = ..., generator: _Optional[_Union[Generator, str]] = ..., schema: _Optional[_Union[_schema_pb2.Schema, _Mapping]] = ...) -> None: ...
 
 class Smoothing(_message.Message):
     __slots__ = ("none", "additive", "dirichlet", "jelinek_mercer", "background")
