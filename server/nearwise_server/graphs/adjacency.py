@@ -61,7 +61,8 @@ def concatenate_edges(parts: list[Edges]) -> Edges:
 def places_of(starts: Ints, lengths: Ints) -> Ints:
     """Returns the position of every entry of some rows."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
+    places: Ints = np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
+    return places
 
 
 @inline

@@ -13,8 +13,8 @@ from nearwise_server.arrays import Floats, Ints
 from nearwise_server.compiled import helper, inline, kernel
 from nearwise_server.graphs.adjacency import NO_EDGES, Edges, Nodes
 from nearwise_server.graphs.heap import Heap, pop, push
-from nearwise_server.graphs.lists import SIZE, Lists, append, extent, list_of
-from nearwise_server.graphs.scratch import Side
+from nearwise_server.graphs.lists import END, SIZE, Lists, append, extent, list_of
+from nearwise_server.graphs.scratch import ONE, Side, begin, finish, improve
 from nearwise_server.work import check_cancelled
 
 # A node with more neighbours than this stays in the core, and so do the neighbours of a hub.
@@ -39,13 +39,10 @@ class _State(NamedTuple):
 
 
 @helper
-def _search_round(
-    graph: Lists, source: int, avoided: int, limit: float, side: Side
-) -> int:
+def _search_round(graph: Lists, source: int, avoided: int, limit: float, side: Side) -> int:
     """Leaves upper bounds on distances that avoid a node, and returns how many it reached."""
-    side.distance[source], side.reached[0] = 0.0, source
-    side.heap.keys[1], side.heap.nodes[1] = 0.0, source
-    size, count, arcs_left = np.int64(1), 1, _WITNESS_ARCS
+    begin(side, source)
+    size, count, arcs_left = ONE, ONE, _WITNESS_ARCS
     while size:
         distance, node, size = pop(side.heap, size)
         if distance > side.distance[node]:
@@ -56,9 +53,7 @@ def _search_round(
         for arc in range(*extent(graph, np.uint64(node))):
             head, onward = graph.nodes[arc], distance + graph.values[arc]
             if onward <= limit and onward < side.distance[head] and head != avoided:
-                side.reached[np.uint64(count)] = head
-                count += side.distance[head] == np.inf
-                side.distance[head] = onward
+                count = improve(side, count, head, onward)
                 size = push(side.heap, size, onward, head)
     return count
 
@@ -84,8 +79,7 @@ def _find_shortcuts(graph: Lists, node: int, side: Side, shortcuts: Edges) -> in
                 shortcuts.sources[count], shortcuts.targets[count] = source, target
                 shortcuts.weights[count] = through
                 count += 1
-        for other in side.reached[:reached]:
-            side.distance[other] = np.inf
+        finish(side, reached)
     return count
 
 
@@ -138,7 +132,7 @@ def _take_out(graph: Lists, node: int, shortcut_count: int, state: _State) -> in
 def _contract_some(graph: Lists, state: _State, side: Side) -> None:
     queued, done, arc_count = state.counts[0], state.counts[1], state.counts[2]
     for _ in range(_STEPS_A_CALL):
-        if not queued or graph.used[0] > len(graph.nodes):
+        if not queued or graph.usage[END] > len(graph.nodes):
             break
         _, node, queued = pop(state.queue, queued)
         if not _is_contractible(graph, node):
@@ -183,7 +177,7 @@ def contract(graph: Lists, node_count: int, side: Side) -> Nodes:
     )
     while state.counts[0] and state.counts[2] <= _GROWTH * fewest_arcs:
         _contract_some(graph, state, side)
-        graph.check_room()
+        graph.tidy()
         fewest_arcs = min(fewest_arcs, state.counts[2])
         check_cancelled()
     return state.order[: state.counts[1]]

@@ -30,7 +30,9 @@ class EdgeList(NamedTuple):
 
 class Change(NamedTuple):
     nodes: Keys  # New nodes, which take the next codes in this order.
-    edges: Edges  # Distinct. If the graph is undirected, no source has a higher code than its target.
+    edges: (
+        Edges  # Distinct. If the graph is undirected, no source has a higher code than its target.
+    )
 
 
 def concatenate_lists(parts: list[EdgeList]) -> EdgeList:

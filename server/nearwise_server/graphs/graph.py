@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from nearwise_server.limits import check_limit
 MOST_EDGES = MOST_NODES = 500_000_000
 
 
-class IndexState(Enum):
+class IndexState(StrEnum):
     PENDING = auto()
     BUILDING = auto()
     READY = auto()
@@ -40,6 +40,7 @@ class Index:
     state: IndexState = IndexState.PENDING
     labels: Labels | None = None
     build_seconds: float = 0.0
+    requested: bool = False
 
     def __post_init__(self) -> None:
         if not self.budget:
@@ -48,6 +49,9 @@ class Index:
     @property
     def memory_bytes(self) -> int:
         return self.labels.memory_bytes if self.labels else 0
+
+    def fill(self, labels: Labels, build_seconds: float) -> None:
+        self.labels, self.build_seconds, self.state = labels, build_seconds, IndexState.READY
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +113,9 @@ class Graph:
             backward = self.backward.edited(node_count, edges.flipped())
         else:
             mirrored = edges.flipped().at(np.flatnonzero(edges.sources != edges.targets))
-            forward = backward = self.forward.edited(node_count, concatenate_edges([edges, mirrored]))
+            forward = backward = self.forward.edited(
+                node_count, concatenate_edges([edges, mirrored])
+            )
         return replace(
             self,
             index=Index(self.index.budget),

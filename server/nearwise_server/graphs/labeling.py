@@ -15,11 +15,14 @@ from nearwise_server.arrays import Floats, offsets_of
 from nearwise_server.compiled import inline, kernel
 from nearwise_server.graphs.adjacency import Adjacency, Nodes, places_of
 from nearwise_server.graphs.contraction import contract
+from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.heap import pop, push
 from nearwise_server.graphs.labels import Labels
 from nearwise_server.graphs.lists import (
     CAPACITY,
+    END,
     ENTRY_BYTES,
+    PEAK,
     SIZE,
     START,
     Lists,
@@ -30,7 +33,7 @@ from nearwise_server.graphs.lists import (
     list_of,
     reserve,
 )
-from nearwise_server.graphs.scratch import Side, empty_side
+from nearwise_server.graphs.scratch import ONE, Side, begin, empty_side, finish, improve
 from nearwise_server.work import check_cancelled, spans
 
 # Building takes time in the square of a label's length, and longer ones are no faster than search.
@@ -66,9 +69,8 @@ def _is_covered(work: _Work, label: np.uint64, distance: float, but_for: int) ->
 def _search_from_hub(work: _Work, rank: int, side: int, by_hops: bool) -> int:
     """Adds a hub to the labels of the nodes that need it, and returns how many it reached."""
     graph, search, hub = work.graph, work.search, work.ranked[rank]
-    search.distance[hub], search.reached[0] = 0.0, hub
-    search.heap.keys[1], search.heap.nodes[1] = 0.0, hub
-    size, taken, count = np.int64(1), 0, 1
+    begin(search, hub)
+    size, taken, count = ONE, 0, ONE
     while taken < count:
         if by_hops:
             node = search.reached[np.uint64(taken)]
@@ -85,13 +87,10 @@ def _search_from_hub(work: _Work, rank: int, side: int, by_hops: bool) -> int:
         for arc in range(*extent(graph, list_of(graph, node, side))):
             head, onward = graph.nodes[arc], distance + graph.values[arc]
             if onward < search.distance[head]:
-                search.reached[np.uint64(count)] = head
-                count += search.distance[head] == np.inf
-                search.distance[head] = onward
+                count = improve(search, count, head, onward)
                 if not by_hops:
                     size = push(search.heap, size, onward, head)
-    for node in search.reached[:count]:
-        search.distance[node] = np.inf
+    finish(search, count)
     return count
 
 
@@ -125,15 +124,19 @@ def _label_contracted(work: _Work, start: int, stop: int) -> None:
                     hubs[count] = hub
                     count += np.uint64((table[hub] == np.inf) & (distance < np.inf))
                     table[hub] = min(table[hub], distance)
-            reserve(labels, own, np.int64(count) + 1)
+            reserve(labels, own, int(np.int64(count)) + 1)
             for hub in hubs[:count]:
-                if not _is_covered(work, list_of(labels, work.ranked[hub], 1 - side), table[hub], hub):
+                if not _is_covered(
+                    work, list_of(labels, work.ranked[hub], 1 - side), table[hub], hub
+                ):
                     append(labels, own, hub, table[hub])
             append(labels, own, rank, 0.0)
             for hub in hubs[:count]:
                 table[hub] = np.inf
             # This list is last in the pool and will not grow, so it gives back its spare room.
-            labels.used[0] -= labels.bounds[own, CAPACITY] - labels.bounds[own, SIZE]
+            if labels.usage[END] <= len(labels.nodes):
+                labels.usage[END] = extent(labels, own)[1]
+                labels.bounds[own, CAPACITY] = labels.bounds[own, SIZE]
 
 
 def _working_copy(sides: list[Adjacency], room: int) -> Lists:
@@ -144,12 +147,12 @@ def _working_copy(sides: list[Adjacency], room: int) -> Lists:
         arcs = adjacency.listed()
         arcs = arcs.at(np.flatnonzero(arcs.sources != arcs.targets))
         sizes = np.bincount(arcs.sources, minlength=node_count)
-        offsets = offsets_of(sizes) + graph.used[0]
+        offsets = offsets_of(sizes) + graph.usage[END]
         own = slice(side * node_count, (side + 1) * node_count)
         graph.bounds[own] = np.column_stack((offsets[:-1], sizes, sizes))
         graph.nodes[offsets[0] : offsets[-1]] = arcs.targets
         graph.values[offsets[0] : offsets[-1]] = arcs.weights
-        graph.used[0] = offsets[-1]
+        graph.usage[END] = offsets[-1]
     return graph
 
 
@@ -165,14 +168,15 @@ def _forecast(means: list[float], hubs_done: int, core_count: int) -> float:
     """Guesses the core's final mean label from its means after 1, 2, 4... hubs.
 
     Where labels work, each doubling of the hubs adds about as much as the last. On a random graph
-    it adds twice as much, so that growth is carried on for a while.
+    it adds twice as much, so that growth is carried on for a while. The sum can be twice too high
+    on real graphs, and is halved because giving up wrongly is the worse mistake.
     """
     if hubs_done < _FIRST_FORECAST:
         return means[-1]
     gain, earlier_gain = means[-1] - means[-2], means[-2] - means[-3]
     growth = min(max(gain / max(earlier_gain, 1), 1), 2)
     doublings = int(math.log2(core_count / hubs_done))
-    return means[-1] + sum(gain * growth ** min(step, 2) for step in range(1, doublings))
+    return means[-1] + sum(gain * growth ** min(step, 2) for step in range(1, doublings)) / 2
 
 
 def _check_mean(work: _Work, mean: float, budget: int) -> None:
@@ -189,23 +193,25 @@ def _label(work: _Work, core_count: int, by_hops: bool, budget: int) -> None:
         stop = min(max(2 * rank, 1), core_count)
         while rank < stop:
             rank = _label_core(work, rank, stop, by_hops)
-            labels.check_room()
+            labels.tidy()
             check_cancelled()
         means.append(labels.sizes.sum() / (sides * core_count))
         _check_mean(work, _forecast(means, rank, core_count), budget)
+    entries = labels.sizes[:node_count].sum()
     for start, stop in spans(node_count - core_count, _NODES_A_CALL):
         _label_contracted(work, core_count + start, core_count + stop)
-        labels.check_room()
+        labels.tidy()
         check_cancelled()
         # Labels tend to lengthen further down, so the mean so far is a low guess.
-        _check_mean(work, labels.used[0] / (sides * max(core_count + stop, core_count * 4)), budget)
+        entries += labels.sizes[work.ranked[core_count + start : core_count + stop]].sum()
+        _check_mean(work, entries / (core_count + stop), budget)
 
 
 def _packed(labels: Lists, budget: int) -> Labels:
     """Puts the labels in the order of their nodes, in single precision if that loses nothing."""
     offsets = offsets_of(labels.sizes)
     for number in (np.float32, np.float64):
-        if labels.used[0] * ENTRY_BYTES + offsets[-1] * (4 + number().itemsize) > budget:
+        if labels.usage[PEAK] * ENTRY_BYTES + offsets[-1] * (4 + number().itemsize) > budget:
             break
         hubs, distances = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], number)
         for start, stop in spans(len(labels.bounds), _NODES_A_CALL):
@@ -221,23 +227,21 @@ def _packed(labels: Lists, budget: int) -> Labels:
     raise OverBudget
 
 
-def build_labels(sides: list[Adjacency], arc_count: int, weighted: bool, budget: int) -> Labels:
-    """Labels a graph, given its arcs and, if it is directed, their reverses.
-
-    Raises OverBudget rather than use more than `budget` bytes, and Cancelled when asked to stop.
-    """
-    node_count, directed = sides[0].node_count, len(sides) == 2
-    list_count, arc_count = node_count * len(sides), arc_count * len(sides)
+def build_labels(graph: Graph, budget: int) -> Labels:
+    """Raises OverBudget rather than use more than `budget` bytes, and Cancelled if asked to."""
+    node_count, sides = len(graph.nodes), graph.sides
+    list_count, arc_count = node_count * len(sides), graph.arc_count * len(sides)
     budget -= list_count * _BYTES_A_LIST + arc_count * _BYTES_AN_ARC
     if budget < list_count * _PEAK_ENTRY_BYTES:
         raise OverBudget
-    graph = _working_copy(sides, 8 * arc_count + 64)
-    search = empty_side(node_count, len(graph.nodes))
-    contracted = contract(graph, node_count, search)
+    arcs = _working_copy(sides, 16 * arc_count + 1024)
+    search = empty_side(node_count, len(arcs.nodes))
+    contracted = contract(arcs, node_count, search)
     room = min(budget // ENTRY_BYTES, 4 * list_count * min(node_count + 8, _LONGEST_MEAN_LABEL))
-    labels = empty_lists(node_count, directed, room)
-    ranked = _ranked(graph, node_count, contracted)
-    work = _Work(graph, labels, ranked, np.full(node_count, np.inf), search)
+    labels = empty_lists(node_count, graph.directed, room)
+    ranked = _ranked(arcs, node_count, contracted)
+    work = _Work(arcs, labels, ranked, np.full(node_count, np.inf), search)
     if node_count:
-        _label(work, node_count - len(contracted), not weighted and not len(contracted), budget)
+        by_hops = not graph.weighted_count and not len(contracted)
+        _label(work, node_count - len(contracted), by_hops, budget)
     return _packed(labels, budget)

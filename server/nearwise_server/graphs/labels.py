@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from nearwise_server.arrays import Array, Floats, Ints, offsets_of
 from nearwise_server.compiled import inline, kernel
 from nearwise_server.graphs.adjacency import Arcs, Nodes, places_of, row
-from nearwise_server.graphs.scratch import Scratch
+from nearwise_server.graphs.scratch import ZERO, Scratch
 
 _PAIRS_AHEAD = 4
 _ENTRIES_A_CACHE_LINE = 16
@@ -149,7 +149,7 @@ def label_paths(
     Returns how many pairs were done before `scratch.found` ran short of room, or before a step
     that comes no nearer: edges of weight zero could lead round in circles.
     """
-    table, end = scratch.sides[0].distance, np.int64(0)
+    table, end = scratch.sides[0].distance, ZERO
     for pair in range(len(sources)):
         if end + len(scratch.marks) > len(scratch.found.nodes):
             return pair
@@ -192,6 +192,8 @@ def label_rows(labels: Labels, sources: Nodes, targets: Columns, distances: Floa
                 for j in range(len(best)):
                     best[j] = to_hub + onward[j] if to_hub + onward[j] < best[j] else best[j]
             else:
-                for at in range(np.uint64(targets.offsets[hub]), np.uint64(targets.offsets[hub + 1])):
+                for at in range(
+                    np.uint64(targets.offsets[hub]), np.uint64(targets.offsets[hub + 1])
+                ):
                     column, through = targets.columns[at], to_hub + targets.distances[at]
                     best[column] = through if through < best[column] else best[column]

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
 from nearwise_server.arrays import Bools, Floats, Ints
+from nearwise_server.errors import InvalidInput
 from nearwise_server.graphs.adjacency import Nodes
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.labels import Labels, columns_of, label_pairs, label_paths, label_rows
 from nearwise_server.graphs.routes import search_pairs
 from nearwise_server.graphs.scratch import Scratch
 from nearwise_server.graphs.spread import Reach, search_around
+from nearwise_server.search.nearest import Hits
 from nearwise_server.work import CORES, in_parallel, spans
 
 # Work is counted in arcs. Less than this is not worth handing to another thread.
@@ -33,21 +34,13 @@ _ALL_NODES: Bools = np.empty(0, np.bool_)
 _NO_PATHS: Ints = np.empty(0, np.int64)
 
 
-class Hits(NamedTuple):
-    """The answers to consecutive queries."""
-
-    counts: Ints
-    nodes: Nodes
-    scores: Floats
-
-
 def chunks_of(count: int, work_each: int) -> Iterator[tuple[int, int]]:
     """Cuts queries into chunks that keep every core busy and are soon done."""
     size = max(-(-count // (4 * CORES)), _LEAST_WORK // work_each)
     return spans(count, max(min(size, _MOST_WORK // work_each), 1))
 
 
-def collect_hits(
+def _collect_hits(
     graph: Graph, count: int, work_each: int, search: Callable[[slice, Scratch, Ints], int]
 ) -> Iterator[Hits]:
     """Runs a kernel that fills `scratch.found` and the counts, and says how many it has done."""
@@ -59,7 +52,7 @@ def collect_hits(
                 counts = np.empty(stop - start, np.int64)
                 counts = counts[: search(slice(start, stop), scratch, counts)]
                 (nodes, scores), total = scratch.found, counts.sum()
-                parts.append(Hits(counts, nodes[:total].copy(), scores[:total].copy()))
+                parts.append(Hits(counts, nodes[:total].astype(np.int32), scores[:total].copy()))
                 start += len(counts)
         return parts
 
@@ -114,7 +107,7 @@ class Router:
                 ends = ends[0][:1], ends[1][:1]
             return search_pairs(both, *ends, self.hops, scratch, np.empty(len(counts)), counts)
 
-        return collect_hits(self.graph, len(sources), self._search_work, search)
+        return _collect_hits(self.graph, len(sources), self._search_work, search)
 
     def nearest(
         self, sources: Nodes, k: int, radius: float, among: Nodes | None, reverse: bool = False
@@ -126,7 +119,7 @@ class Router:
         """Returns the nodes within a distance of one node, itself included."""
         reach = self._reach(len(self.graph.nodes), radius, None, ordered=False)
         [hits] = self._around(source, reach, reverse=False)
-        return np.concatenate((source, hits.nodes))
+        return np.concatenate((source, hits.ids.view(np.uint32)))
 
     def matrix(self, sources: Nodes, targets: Nodes) -> Floats:
         """Returns the distance from every source to every target."""
@@ -154,13 +147,14 @@ class Router:
                 search_pairs(both, sources, targets, self.hops, scratch, distances, _NO_PATHS)
 
     def _reach(self, k: int, radius: float, among: Nodes | None, ordered: bool) -> Reach:
+        if not radius >= 0:
+            raise InvalidInput(f"`radius` is {radius:g}; it must be at least 0")
         if among is None:
-            return Reach(k, radius, self.hops, _ALL_NODES, ordered)
+            return Reach(k, radius if k else 0.0, self.hops, _ALL_NODES, ordered)
         wanted = np.zeros(len(self.graph.nodes), np.bool_)
         wanted[among] = True
-        # Once all are found there is no need to search on. With none, a radius of 0 stops it.
-        count = int(np.count_nonzero(wanted))
-        return Reach(min(k, count), radius if count else 0.0, self.hops, wanted, ordered)
+        k = min(k, int(np.count_nonzero(wanted)))  # Once all are found the search can stop.
+        return Reach(k, radius if k else 0.0, self.hops, wanted, ordered)
 
     def _around(self, sources: Nodes, reach: Reach, reverse: bool) -> Iterator[Hits]:
         arcs, order = self.graph.arcs(reverse)[0], self.graph.nodes.order
@@ -170,7 +164,7 @@ class Router:
 
         # A chunk's hits are held until it is sent, so many hits count as much work.
         work_each = self._search_work + 16 * min(reach.k, len(self.graph.nodes))
-        return collect_hits(self.graph, len(sources), work_each, search)
+        return _collect_hits(self.graph, len(sources), work_each, search)
 
     def _searched_rows(self, sources: Nodes, targets: Nodes, reverse: bool) -> Iterator[Floats]:
         distinct, columns = np.unique(targets, return_inverse=True)
@@ -180,7 +174,7 @@ class Router:
         for hits in self._around(sources, reach, reverse):
             rows = np.arange(len(hits.counts)).repeat(hits.counts)
             block = np.full((len(hits.counts), len(distinct)), np.inf)
-            block[rows, place[hits.nodes]] = hits.scores
+            block[rows, place[hits.ids]] = hits.scores
             for start, stop in spans(len(block), max(_CELLS_A_BLOCK // len(targets), 1)):
                 yield block[start:stop].take(columns, axis=1)
 

@@ -6,7 +6,7 @@ from nearwise_server.arrays import Floats, Ints
 from nearwise_server.compiled import helper, inline, kernel
 from nearwise_server.graphs.adjacency import Arcs, Nodes, degree, row, weight_between
 from nearwise_server.graphs.heap import pop, push
-from nearwise_server.graphs.scratch import Scratch
+from nearwise_server.graphs.scratch import ONE, ZERO, Scratch, begin, finish, improve
 
 
 @inline
@@ -23,7 +23,7 @@ def _meet_by_hops(
     for side in range(2):
         marks[ends[side]] = side + 1
         scratch.sides[side].reached[0] = ends[side]
-    starts, counts = (np.int64(0), np.int64(0)), (np.int64(1), np.int64(1))
+    starts, counts = (ZERO, ZERO), (ONE, ONE)
     volumes = (degree(both[0], ends[0]), degree(both[1], ends[1]))
     hops, meeting = 0.0, -1
     while meeting < 0 and volumes[0] and volumes[1]:
@@ -36,7 +36,7 @@ def _meet_by_hops(
                 head = arcs.heads[arc]
                 mark = marks[head]
                 if mark == 2 - side:
-                    mine.parent[head], meeting = node, np.int64(head)
+                    mine.parent[head], meeting = node, head
                     break
                 if not mark:
                     marks[head], mine.parent[head] = side + 1, node
@@ -63,10 +63,8 @@ def _meet_by_weight(
 ) -> tuple[float, int]:
     """Returns the distance between two distinct nodes, and a node on a shortest path."""
     for side in range(2):
-        mine = scratch.sides[side]
-        mine.distance[ends[side]], mine.reached[0] = 0.0, ends[side]
-        mine.heap.keys[1], mine.heap.nodes[1] = 0.0, ends[side]
-    sizes = counts = (np.int64(1), np.int64(1))
+        begin(scratch.sides[side], ends[side])
+    sizes = counts = (ONE, ONE)
     best, meeting = np.inf, -1
     while sizes[0] and sizes[1]:
         side = int(sizes[1] < sizes[0])
@@ -79,17 +77,13 @@ def _meet_by_weight(
             for arc in range(*row(arcs, node)):
                 head, onward = arcs.heads[arc], distance + arcs.weights[arc]
                 if onward < mine.distance[head]:
-                    mine.reached[np.uint64(count)] = head
-                    count += mine.distance[head] == np.inf
-                    mine.distance[head], mine.parent[head] = onward, node
+                    count, mine.parent[head] = improve(mine, count, head, onward), node
                     size = push(mine.heap, size, onward, head)
                     if onward + other.distance[head] < best:
-                        best, meeting = onward + other.distance[head], np.int64(head)
+                        best, meeting = onward + other.distance[head], head
         sizes, counts = _with(sizes, side, size), _with(counts, side, count)
     for side in range(2):
-        mine = scratch.sides[side]
-        for node in mine.reached[: counts[side]]:
-            mine.distance[node] = np.inf
+        finish(scratch.sides[side], counts[side])
     return best, meeting
 
 
@@ -132,13 +126,13 @@ def search_pairs(
 
     Returns how many pairs were done before `scratch.found` ran short of room.
     """
-    end = np.int64(0)
+    end = ZERO
     for pair in range(len(sources)):
         if end + len(scratch.marks) > len(scratch.found.nodes):
             return pair
         ends = (sources[pair], targets[pair])
         if ends[0] == ends[1]:
-            distances[pair], meeting = 0.0, np.int64(ends[0])
+            distances[pair], meeting = 0.0, ends[0]
         elif hops:
             distances[pair], meeting = _meet_by_hops(both, ends, scratch)
         else:

@@ -7,14 +7,18 @@ read are left unset, and so take no memory beyond the part that a search has use
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from nearwise_server.arrays import Bytes, Floats, Ints
+from nearwise_server.compiled import inline
 from nearwise_server.graphs.adjacency import Nodes
 from nearwise_server.graphs.heap import Heap, empty_heap
 from nearwise_server.work import CORES
+
+# Given a literal number, numba would compile a helper once more for that very value.
+ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 _SPARE_HITS = 1 << 16
 
@@ -40,6 +44,28 @@ class Scratch(NamedTuple):
     marks: Bytes  # A byte a node, zero between searches.
     bits: Ints  # A bit a node, likewise.
     found: Found
+
+
+@inline
+def begin(side: Side, source: int) -> None:
+    """Starts a search, with one node reached and in the heap."""
+    side.distance[source], side.reached[0] = 0.0, source
+    side.heap.keys[1], side.heap.nodes[1] = 0.0, source
+
+
+@inline
+def improve(side: Side, count: int, node: int, distance: float) -> int:
+    """Lowers a node's distance, and returns the new count of nodes reached."""
+    side.reached[np.uint64(count)] = node
+    count += int(side.distance[node] == np.inf)
+    side.distance[node] = distance
+    return count
+
+
+@inline
+def finish(side: Side, count: int) -> None:
+    for node in side.reached[:count]:
+        side.distance[node] = np.inf
 
 
 def empty_side(node_count: int, arc_count: int) -> Side:

@@ -9,7 +9,7 @@ from nearwise_server.arrays import Bools, Ints
 from nearwise_server.compiled import helper, inline, kernel
 from nearwise_server.graphs.adjacency import Arcs, Nodes, row
 from nearwise_server.graphs.heap import pop, push
-from nearwise_server.graphs.scratch import Scratch
+from nearwise_server.graphs.scratch import ONE, ZERO, Scratch, begin, finish, improve
 from nearwise_server.keys import KeyOrder, precedes
 
 
@@ -58,9 +58,8 @@ def _spread_by_hops(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, sta
 def _spread_by_weight(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, start: int) -> int:
     """Writes the k nearest hits from `start`, and all that tie with the last; returns their end."""
     side, found = scratch.sides[0], scratch.found
-    side.distance[source], side.reached[0] = 0.0, source
-    side.heap.keys[1], side.heap.nodes[1] = 0.0, source
-    size, count, end, radius = np.int64(1), 1, start, reach.radius
+    begin(side, source)
+    size, count, end, radius = ONE, ONE, start, reach.radius
     while size:
         distance, node, size = pop(side.heap, size)
         if distance > radius:
@@ -75,12 +74,9 @@ def _spread_by_weight(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, s
         for arc in range(*row(arcs, node)):
             head, onward = arcs.heads[arc], distance + arcs.weights[arc]
             if onward < side.distance[head] and onward <= radius:
-                side.reached[np.uint64(count)] = head
-                count += side.distance[head] == np.inf
-                side.distance[head] = onward
+                count = improve(side, count, head, onward)
                 size = push(side.heap, size, onward, head)
-    for node in side.reached[:count]:
-        side.distance[node] = np.inf
+    finish(side, count)
     return end
 
 
@@ -138,7 +134,7 @@ def search_around(
     Returns how many sources were done before `scratch.found` ran short of room.
     """
     nodes, scores = scratch.found
-    start = np.int64(0)
+    start = ZERO
     for query in range(len(sources)):
         if start + len(scratch.marks) > len(nodes):
             return query
