@@ -1,0 +1,1 @@
+"""Clustering, and help in choosing a measure."""

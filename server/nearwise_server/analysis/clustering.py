@@ -1,0 +1,106 @@
+"""Checks a request to cluster, and runs the method that it names."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from nearwise_server.analysis.distances import Distances
+from nearwise_server.analysis.kmeans import Fit, kmeans, kmeans_bytes
+from nearwise_server.analysis.linkage import build_tree, check_linkage, cut, tree_bytes
+from nearwise_server.analysis.points import means
+from nearwise_server.arrays import Floats, Ints
+from nearwise_server.errors import InvalidInput, LimitExceeded
+from nearwise_server.keys import NO_KEYS, Keys
+from nearwise_server.limits import check_limit
+from nearwise_server.measures.measure import check_range
+from nearwise_server.memory import MemoryGuard
+
+DEFAULT_RESTARTS, MOST_RESTARTS = 10, 1000
+MOST_VALUES_OF_K = 64
+
+
+@dataclass(frozen=True)
+class Goal:
+    method: str  # Empty to let the measure decide.
+    ks: list[int]
+    distance: float | None
+    restarts: int | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        if bool(self.ks) == (self.distance is not None):
+            raise InvalidInput("give either `k`, the number of clusters, or a `distance` to cut at")
+        check_limit("the number of values of `k`", len(self.ks), MOST_VALUES_OF_K)
+        check_range("distance", self.distance or 0, 0, np.inf)
+        check_range("restarts", 1 if self.restarts is None else self.restarts, 1, MOST_RESTARTS)
+        check_range("seed", self.seed, 0, np.inf)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    method: str
+    labels: Ints
+    tree: Floats = field(default_factory=lambda: np.empty(0))
+    centroids: Floats = field(default_factory=lambda: np.empty(0))
+    features: Keys = field(default_factory=lambda: NO_KEYS)
+    fits: list[Fit] = field(default_factory=list)
+
+
+def cluster(distances: Distances, goal: Goal, memory: MemoryGuard) -> Clusters:
+    if not len(distances):
+        raise InvalidInput("there is nothing to cluster")
+    for k in goal.ks:
+        if not 1 <= k <= len(distances):
+            raise InvalidInput(f"`k` is {k}; it must be from 1 to the {len(distances):,} members")
+    suits_kmeans = goal.ks and distances.takes_means("kmeans")
+    method = goal.method or ("kmeans" if suits_kmeans else "average")
+    if method == "kmeans":
+        return _by_kmeans(distances, goal, memory)
+    return _by_linkage(distances, goal, method, memory)
+
+
+def _by_kmeans(distances: Distances, goal: Goal, memory: MemoryGuard) -> Clusters:
+    distances.check_takes_means("kmeans")
+    if not goal.ks:
+        raise InvalidInput("kmeans needs `k`; only a linkage can be cut at a `distance`")
+    points, ks = distances.points(), sorted(set(goal.ks))
+    job = f"k-means with {ks[-1]:,} centroids of {len(points.features):,} features"
+    with reserved(memory, kmeans_bytes(points, ks[-1]), job):
+        labels, fits = kmeans(points, ks, goal.restarts or DEFAULT_RESTARTS, goal.seed)
+        labels = _renumbered(labels)
+        centroids = means(points.shown, labels)
+    return Clusters("kmeans", labels, centroids=centroids, features=points.features, fits=fits)
+
+
+def _by_linkage(distances: Distances, goal: Goal, method: str, memory: MemoryGuard) -> Clusters:
+    check_linkage(distances, method)
+    distances.check_symmetric()
+    if len(goal.ks) > 1 or goal.restarts is not None:
+        given = "a list of `k`" if len(goal.ks) > 1 else "`restarts`"
+        raise InvalidInput(f"{given} is for kmeans, and the method is {method}")
+    count = len(distances)
+    job = f"{method} linkage on a matrix of {count:,} by {count:,} distances"
+    with reserved(memory, tree_bytes(count, method), job):
+        tree = build_tree(distances, method)
+    labels = cut(tree, goal.ks[0] if goal.ks else None, goal.distance)
+    return Clusters(method, _renumbered(labels), tree)
+
+
+@contextmanager
+def reserved(memory: MemoryGuard, size: int, job: str) -> Iterator[None]:
+    try:
+        memory.reserve(0, size)
+    except LimitExceeded as refusal:
+        raise LimitExceeded(f"{job} would not fit: {refusal}") from None
+    try:
+        yield
+    finally:
+        memory.release(size)
+
+
+def _renumbered(labels: Ints) -> Ints:
+    """Numbers clusters in the order of their first members."""
+    _, firsts, positions = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort()[positions]

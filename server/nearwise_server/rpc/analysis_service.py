@@ -1,0 +1,157 @@
+"""AnalysisService."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from nearwise.v1 import analysis_service_pb2 as pb
+from nearwise.wire import put_array
+from nearwise_server.analysis.clustering import Clusters, Goal, cluster, reserved
+from nearwise_server.analysis.distances import Distances, ItemDistances, NodeDistances
+from nearwise_server.analysis.evaluation import MOST_CANDIDATES, Evaluation, Study, evaluate
+from nearwise_server.analysis.linkage import group_distance
+from nearwise_server.analysis.members import check_distinct, chosen_ids, without
+from nearwise_server.analysis.shortcuts import warm_up
+from nearwise_server.arrays import cut_by_size
+from nearwise_server.catalog.catalog import Catalog
+from nearwise_server.catalog.collection import COLLECTION, Config
+from nearwise_server.errors import InvalidInput
+from nearwise_server.graphs.queries import Router
+from nearwise_server.keys import Keys, concatenate_keys, factorize
+from nearwise_server.limits import REPLY_PART_BYTES, check_limit
+from nearwise_server.rpc.column_codec import decode_column
+from nearwise_server.rpc.enum_codec import enum_name, set_enum
+from nearwise_server.rpc.filter_codec import decode_filter
+from nearwise_server.rpc.heartbeat import with_heartbeat
+from nearwise_server.rpc.key_codec import decode_keys, encode_keys, encoded_sizes
+from nearwise_server.rpc.measure_codec import decode_measure, encode_computed
+from nearwise_server.rpc.operand_codec import decode_operand
+from nearwise_server.work import spans
+
+__all__ = ["Handler", "warm_up"]
+
+_Reply = pb.ClusterResponse | pb.GroupDistanceResponse
+# The test of stability holds a second copy of the collection, and more while it makes it.
+_COPIES_TO_EVALUATE = 3
+
+
+class Handler:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def cluster(self, request: pb.ClusterRequest) -> Iterator[pb.ClusterResponse]:
+        distance, restarts = (_optional(request, name) for name in ("distance", "restarts"))
+        goal = Goal(enum_name(request, "method"), request.k[:], distance, restarts, request.seed)
+        ids, reply = None, pb.ClusterResponse()
+        if request.HasField("ids"):
+            ids = decode_keys(request.ids, "`ids`")
+            check_distinct(ids, "`ids`")
+        distances = self._distances(request.space, request.min_revision, reply, ids, request)
+        found = yield from with_heartbeat(
+            lambda: cluster(distances, goal, self._catalog.memory), pb.ClusterResponse()
+        )
+        set_enum(reply, "method", found.method)
+        reply.fits.extend(pb.KMeansFit(**vars(fit)) for fit in found.fits)
+        yield reply
+        yield from _cluster_parts(distances.keys, found)
+
+    def group_distance(self, request: pb.GroupDistanceRequest) -> pb.GroupDistanceResponse:
+        groups, reply = [], pb.GroupDistanceResponse()
+        for name in ("left", "right"):
+            groups.append(decode_keys(getattr(request, name), f"`{name}`"))
+            check_distinct(groups[-1], f"`{name}`")
+            if not len(groups[-1]):
+                raise InvalidInput(f"`{name}` is empty")
+        ids = concatenate_keys(groups, "id")
+        distances = self._distances(request.space, request.min_revision, reply, ids)
+        linkage = enum_name(request, "linkage", "average")
+        reply.distance = group_distance(distances, len(groups[0]), linkage)
+        return reply
+
+    def evaluate(self, request: pb.EvaluateRequest) -> Iterator[pb.EvaluateResponse]:
+        version = self._catalog.read(COLLECTION, request.collection, request.min_revision)
+        study = _decode_study(request, version.state.config)
+        size = version.state.stored_bytes * _COPIES_TO_EVALUATE if study.drop else 0
+        with reserved(self._catalog.memory, size, "the test of stability, which drop=0 skips,"):
+            found = yield from with_heartbeat(
+                lambda: evaluate(version.state.snapshot, study), pb.EvaluateResponse()
+            )
+        yield _encode_evaluation(found, study, version.revision)
+
+    def _distances(
+        self,
+        space: pb.Space,
+        min_revision: int,
+        reply: _Reply,
+        ids: Keys | None,
+        filters: pb.ClusterRequest = pb.ClusterRequest(),  # noqa: B008 - it is only read.
+    ) -> Distances:
+        """Returns the distances among the chosen members, and describes them in the reply."""
+        symmetrize = enum_name(space, "symmetrize")
+        excluded = decode_keys(filters.exclude, "`exclude`")
+        if space.HasField("graph"):
+            if space.measure.ListFields() or filters.HasField("where"):
+                raise InvalidInput("`measure` and `where` are for collections, not graphs")
+            from nearwise_server.catalog.graphs import GRAPH
+
+            stored = self._catalog.read(GRAPH, space.graph, min_revision)
+            graph = stored.state.graph
+            router = Router.of(graph, space.hops)
+            reply.routed.hops, reply.routed.revision = space.hops, stored.revision
+            reply.routed.indexed = router.labels is not None
+            ids = factorize(graph.nodes.keys)[0] if ids is None else ids
+            return NodeDistances(router, without(graph.nodes, ids, excluded), symmetrize)
+        if space.hops:
+            raise InvalidInput("`hops` is for graphs, not collections")
+        version = self._catalog.read(COLLECTION, space.collection, min_revision)
+        snapshot = version.state.snapshot
+        measure = decode_measure(space.measure, version.state.config)
+        encode_computed(reply.computed, measure, version.revision)
+        where = decode_filter(filters.where, snapshot.schema) if filters.HasField("where") else None
+        ids = without(snapshot.ids, chosen_ids(snapshot, ids, where), excluded)
+        return ItemDistances(snapshot, measure, ids, symmetrize)
+
+
+def _optional(message: Any, field: str) -> Any:
+    return getattr(message, field) if message.HasField(field) else None
+
+
+def _cluster_parts(ids: Keys, found: Clusters) -> Iterator[pb.ClusterResponse]:
+    for field, keys in (("ids", ids), ("features", found.features)):
+        for start, stop in cut_by_size(encoded_sizes(keys), REPLY_PART_BYTES):
+            part = pb.ClusterResponse()
+            encode_keys(getattr(part, field), keys[start:stop])
+            yield part
+    for field in ("labels", "tree", "centroids"):
+        numbers = getattr(found, field).reshape(-1)
+        for start, stop in spans(len(numbers), REPLY_PART_BYTES // numbers.itemsize):
+            part = pb.ClusterResponse()
+            put_array(part, field, numbers[start:stop])
+            yield part
+
+
+def _decode_study(request: pb.EvaluateRequest, config: Config) -> Study:
+    check_limit("the number of candidates", len(request.candidates), MOST_CANDIDATES)
+    measures = [decode_measure(candidate, config) for candidate in request.candidates]
+    queries = labels = None
+    if request.HasField("queries"):
+        queries = decode_operand(request.queries, config.analyzer, "query")
+    if request.HasField("query_labels"):
+        labels = decode_column(request.query_labels, "`query_labels`")
+    given = (name for name in ("k", "sample", "drop") if request.HasField(name))
+    options = {name: getattr(request, name) for name in given}
+    return Study(measures, queries, request.label, labels, request.seed, **options)
+
+
+def _encode_evaluation(found: Evaluation, study: Study, revision: int) -> pb.EvaluateResponse:
+    reply = pb.EvaluateResponse(query_count=found.query_count, k=study.k)
+    put_array(reply, "overlap", found.overlap)
+    for measure, report in zip(study.measures, found.reports, strict=True):
+        message = reply.reports.add(**report.figures)
+        encode_computed(message.computed, measure, revision)
+        put_array(message, "histogram_counts", report.histogram[0])
+        put_array(message, "histogram_edges", report.histogram[1])
+        for violation in report.violations:
+            encoded = message.violations.add(count=violation.count, distances=violation.distances)
+            set_enum(encoded, "axiom", violation.axiom)
+            encode_keys(encoded.ids, found.sampled[violation.members])
+    return reply
