@@ -103,7 +103,7 @@ def load(
 
     if not dry_run:
         # A large file should not be read only to find that no server is there.
-        client.graphs()
+        client.collections()
     settings = _settings(measure, tokens, ngrams) | as_parameters(client, param)
     if add and (replace or settings):
         raise CommandError("--add keeps what is stored, so it takes no --replace and no settings")
