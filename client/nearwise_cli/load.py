@@ -108,6 +108,8 @@ def load(
     if add and (replace or settings):
         raise CommandError("--add keeps what is stored, so it takes no --replace and no settings")
     options = {each.name: context.params[each.name] for each in fields(Options)} | {
+        "label": label or [],
+        "missing": missing or [],
         "split": as_pairs("--split", split),
         "type": as_pairs("--type", type),
         "columns": [each.strip() for each in columns.split(",")] if columns else [],

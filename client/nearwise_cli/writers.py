@@ -9,7 +9,6 @@ import polars as pl
 
 import nearwise as nw
 from nearwise_cli.readers.exported import footer
-from nearwise_cli.readers.results import free_name
 from nearwise_cli.safe_csv import write_csv
 
 _CSV_BATCH_ROWS = 200_000
@@ -59,7 +58,7 @@ def of_collection(collection: nw.Collection[Any], report: Callable[[int, int], N
         records += batch.metadata
         report(len(records), info.item_count)
     metadata = _metadata(records, collection.info().metadata_fields | info.metadata_fields)
-    options = {"id": free_name("id", metadata), part: free_name("item", metadata)}
+    options = {"id": _free_name("id", metadata), part: _free_name("item", metadata)}
     frame = pl.concat(parts).rename({"id": options["id"], "item": options[part]})
     settings = {"kind": info.kind, "measure": info.measure, **info.parameters}
     if info.analyzer != nw.Analyzer():
@@ -95,10 +94,16 @@ def _flattened(content: Content) -> pl.DataFrame:
     """Gives each feature a row, or each position of a vector a column."""
     frame = content.frame
     if item := content.options.get("feature"):
-        names = [free_name("feature", frame), free_name("weight", frame)]
+        names = [_free_name("feature", frame), _free_name("weight", frame)]
         frame = frame.explode(item, empty_as_null=True)
         return frame.with_columns(pl.col(item).struct.rename_fields(names)).unnest(item)
     if (item := content.options.get("vector")) and len(frame):
-        names = [free_name(f"x{position}", frame) for position in range(len(frame[item][0]))]
+        names = [_free_name(f"x{position}", frame) for position in range(len(frame[item][0]))]
         return frame.with_columns(pl.col(item).list.to_struct(fields=names)).unnest(item)
     return frame
+
+
+def _free_name(name: str, frame: pl.DataFrame) -> str:
+    while name in frame.columns:
+        name = f"_{name}"
+    return name

@@ -16,11 +16,6 @@ from tools.with_server import serving
 
 def _plain_items(data):
     items = data.items
-    if isinstance(items, nw.LongTable):
-        by_id = {key: {} for key in data.ids}
-        for key, feature, *weight in items.frame.iter_rows():
-            by_id[key][feature] = by_id[key].get(feature, 0) + sum(weight or [1])
-        return list(by_id.values())
     if isinstance(items, nw.SparseRows):
         spans = [slice(*pair) for pair in itertools.pairwise(items.offsets.tolist())]
         features = items.features.to_list()

@@ -145,7 +145,10 @@ def test_columns_of_lists(read, plain, columns, options, item):
         ({"v": [[1, 5, 9], [2, 3, 4]]}, "--feature if 'v' holds sets, or --vector"),
         ({"v": [[1.0, 2.0], [3.0]]}, "row 2: .* the first vector has 2"),
         ({"v": [[1.0], [None]]}, "row 2: column 'v' has no value"),
-        ({"features": [[], [1, 1]], "weights": [[], [1, 2]]}, "row 2: feature 1 has two weights"),
+        (
+            {"features": [[], [1, 1]], "weights": [[], [1, 2]]},
+            "row 2: .* a feature has two weights",
+        ),
         ({"features": [[1], [1, 2]], "weights": [[1], [1]]}, "row 2: .* one weight a feature"),
         ({"id": [0.5, 1.5], "text": ["a", "b"]}, "must hold text or integers"),
         ({"id": pl.Series([2**63], dtype=pl.UInt64), "text": ["a"]}, "not valid Parquet"),

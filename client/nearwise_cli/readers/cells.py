@@ -13,9 +13,18 @@ _SAMPLE_ROWS = 1000
 _OTHER_MARK = {".": ",", ",": "."}
 
 
+def in_parallel(column: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Evaluates an expression of `pl.first()` on all cores, which a Series' methods do not."""
+    return column.to_frame().lazy().select(expression).collect().to_series()
+
+
+def flattened(lists: pl.Series) -> pl.Series:
+    return lists.explode(empty_as_null=False, keep_nulls=False)
+
+
 def as_integers(cells: pl.Series) -> pl.Series:
     """Returns the integers that would be written back the same, and null for the rest."""
-    integers = cells.cast(pl.Int64, strict=False)
+    integers = in_parallel(cells, pl.first().cast(pl.Int64, strict=False))
     # Only cells that sort before "1" can have a sign or a leading zero.
     doubtful = cells < "1"
     if (integers.filter(doubtful).cast(pl.String) == cells.filter(doubtful)).all():
@@ -29,9 +38,14 @@ def as_keys(cells: pl.Series) -> pl.Series:
     return integers if integers.null_count() == cells.null_count() else cells
 
 
+def as_key_lists(lists: pl.Series) -> pl.Series:
+    members = flattened(lists)
+    return lists.cast(pl.List(as_keys(members).dtype)) if len(members) else lists
+
+
 def as_plain_numbers(cells: pl.Series) -> pl.Series | None:
     """Returns the numbers if all are written as programs write them, and leave no doubt."""
-    numbers = cells.cast(pl.Float64, strict=False)
+    numbers = in_parallel(cells, pl.first().cast(pl.Float64, strict=False))
     if numbers.null_count() > cells.null_count():
         return None
     is_clear = decimal_marks(cells.head(_SAMPLE_ROWS)) or not has_two_readings(cells).any()

@@ -131,7 +131,8 @@ def _read_regular(source: Source, layout: Layout, quoted: bool) -> pl.DataFrame 
     has_gaps = any(column.has_nulls() for column in frame)
     if has_gaps and (separator == " " or _has_short_rows(frame, data, layout)):
         return None
-    if has_quotes or any(pad.encode() in data for pad in _PADDING.replace(separator, "")):
+    # A search for one byte is many times quicker than for two.
+    if has_quotes or any(pad.encode()[-1] in data for pad in _PADDING.replace(separator, "")):
         frame = frame.select(pl.all().str.strip_chars(_PADDING).replace("", None))
     return _without_empty_rows(frame)
 

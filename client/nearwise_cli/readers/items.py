@@ -12,9 +12,8 @@ from nearwise_cli.readers.layout import fold
 from nearwise_cli.readers.long_rows import items_of_long_rows
 from nearwise_cli.readers.results import (
     FileItems,
-    entry_pairs,
     numbered_ids,
-    repeated_pairs,
+    repeats_in,
     sets,
     sparse_rows,
 )
@@ -118,23 +117,20 @@ def _weights_column(table: Table) -> str | None:
 
 def _of_lists(table: Table, name: str, weight: str | None) -> nw.SparseRows | pl.Series:
     lists, entries = table.frame[name], table.entries(name)
-    sizes = lists.list.len().fill_null(0)
-    [features] = entries.keys("feature" if entries.frame.width == 2 else name)
-    if entries.frame.width == 2:
+    has_pairs, sizes = entries.frame.width == 2, lists.list.len().fill_null(0)
+    [features] = entries.keys("feature" if has_pairs else name)
+    if has_pairs:
         weights = entries.numbers("weight")
+        lists = lists.list.eval(pl.element().struct.field("feature"))
     elif weight:
         table.source.understood["weight"] = weight
         weights = table.entries(weight).numbers(weight)
         uneven = table.frame[weight].list.len().fill_null(0) != sizes
         table.refuse(uneven, weight, "which is not one weight a feature")
-    elif features.dtype == pl.String:
-        return lists.fill_null([])
     else:
-        return sets(table.source, sizes, features)
-    rows = sparse_rows(sizes, features, weights)
-    for entry in repeated_pairs(entry_pairs(rows)):
-        raise entries.error(entry, f"feature {quote(features[entry])} has two weights")
-    return rows
+        return lists.fill_null([]) if features.dtype == pl.String else sets(table.source, lists)
+    table.refuse(repeats_in(lists) > 0, name, "in which a feature has two weights")
+    return sparse_rows(sizes, features, weights.to_numpy())
 
 
 def _vectors(table: Table, name: str) -> NDArray[np.float64]:

@@ -2,9 +2,8 @@
 
 import polars as pl
 
-import nearwise as nw
 from nearwise_cli.readers.options import REPEATS
-from nearwise_cli.readers.results import FileItems, repeated_pairs
+from nearwise_cli.readers.results import FileItems, repeats_in, rows_of_lists
 from nearwise_cli.readers.source import quote
 from nearwise_cli.readers.table import Table, listed
 
@@ -26,16 +25,27 @@ def items_of_long_rows(table: Table, feature: str) -> FileItems:
     [ids], [features] = table.keys(id_column), table.keys(feature)
     rows = pl.DataFrame({"id": ids, "feature": features})
     if weight:
-        rows = _without_repeats(table, rows.with_columns(weight=table.numbers(weight)))
-    items = nw.LongTable(rows, weight=weight and "weight")
-    metadata = _metadata(table, ids, [id_column, feature, weight])
-    return FileItems(ids.unique(maintain_order=True), items, metadata)
+        rows = rows.with_columns(weight=table.numbers(weight))
+    items = _grouped(rows)
+    if repeats_in(items["feature"]).sum():
+        items = _grouped(_merged(table, rows))
+    return FileItems(
+        items["id"],
+        rows_of_lists(items["feature"], items.get_column("weight", default=None)),
+        _metadata(table, ids, [id_column, feature, weight]),
+        settings={} if weight else {"measure": "jaccard"},
+    )
 
 
-def _without_repeats(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
-    repeated = repeated_pairs(rows.select(_PAIR))
-    if not len(repeated):
-        return rows
+def _grouped(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.rechunk().group_by("id", maintain_order=True).agg(pl.all())
+
+
+def _merged(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    """Returns one row for each pair of an id and a feature."""
+    if "weight" not in rows:
+        return rows.group_by(_PAIR, maintain_order=True).len("weight")
+    repeated = (~rows.select(_PAIR).to_struct().is_first_distinct()).arg_true()
     if how := table.options.repeats:
         table.source.note(f"rows that repeat an id and feature, merged by {how}: {len(repeated):,}")
         return rows.group_by(_PAIR, maintain_order=True).agg(getattr(pl.col("weight"), how)())

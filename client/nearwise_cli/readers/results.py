@@ -1,6 +1,6 @@
 """What the readers return, and how each result is stored."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 import nearwise as nw
+from nearwise_cli.readers.cells import flattened, in_parallel
 from nearwise_cli.readers.source import Source
 from nearwise_cli.readers.table import described, type_name
 
@@ -27,7 +28,7 @@ class FileItems(_Result):
     """
 
     ids: pl.Series
-    items: pl.Series | nw.SparseRows | nw.LongTable | NDArray[np.float64] | pl.DataFrame
+    items: pl.Series | nw.SparseRows | NDArray[np.float64] | pl.DataFrame
     metadata: pl.DataFrame | None = None
     settings: dict[str, Any] = field(default_factory=dict)
 
@@ -54,18 +55,12 @@ class FileItems(_Result):
                 return {"kind": "records", "measure": "gower"}
             case pl.Series(dtype=pl.String):
                 return {"measure": "cosine", "weighting": "tfidf"}
-            case pl.Series() | nw.SparseRows(weights=None) | nw.LongTable(weight=None):
+            case pl.Series() | nw.SparseRows(weights=None):
                 return {"measure": "jaccard"}
         return {"measure": "cosine"}
 
     def _content(self) -> dict[str, Any]:
-        if not isinstance(self.items, nw.LongTable):
-            return {"ids": self.ids, "items": self.items, "metadata": self.metadata}
-        # A long table's metadata is matched by an id column, whose name no field may have.
-        key = free_name(self.items.id, self.metadata)
-        items = replace(self.items, frame=self.items.frame.rename({self.items.id: key}), id=key)
-        keyed = None if self.metadata is None else self.metadata.with_columns(self.ids.alias(key))
-        return {"ids": None, "items": items, "metadata": keyed}
+        return {"ids": self.ids, "items": self.items, "metadata": self.metadata}
 
     def summary(self) -> dict[str, str]:
         summary = {} if self.metadata is None else {"metadata": described(self.metadata)}
@@ -78,8 +73,6 @@ class FileItems(_Result):
                 return f"dense vectors of {self.items.shape[1]:,} numbers"
             case pl.DataFrame():
                 return f"records of {self.items.width:,} columns"
-            case nw.LongTable(frame=frame):
-                return f"sparse, from {len(frame):,} rows"
             case nw.SparseRows(features=features, weights=weights):
                 return f"{'sets' if weights is None else 'sparse'}, with {len(features):,} entries"
         return "text" if self.items.dtype == pl.String else "lists of tokens"
@@ -111,12 +104,6 @@ class FileGraph(_Result):
         }
 
 
-def free_name(name: str, frame: pl.DataFrame | None) -> str:
-    while frame is not None and name in frame.columns:
-        name = f"_{name}"
-    return name
-
-
 def numbered_ids(source: Source, count: int) -> pl.Series:
     source.understood["id"] = "the row number, from 1"
     return pl.int_range(1, count + 1, eager=True)
@@ -127,23 +114,17 @@ def sparse_rows(sizes: ArrayLike, features: pl.Series, weights: Any = None) -> n
     return nw.SparseRows(offsets, features, weights)
 
 
-def sets(source: Source, sizes: ArrayLike, members: pl.Series) -> nw.SparseRows:
-    rows = sparse_rows(sizes, members)
-    if repeats := len(repeated_pairs(entry_pairs(rows))):
+def rows_of_lists(features: pl.Series, weights: pl.Series | None = None) -> nw.SparseRows:
+    values = None if weights is None else flattened(weights).to_numpy()
+    return sparse_rows(features.list.len().fill_null(0), flattened(features), values)
+
+
+def sets(source: Source, lists: pl.Series) -> nw.SparseRows:
+    if repeats := repeats_in(lists).sum():
         source.note(f"members listed again in the same set count once: {repeats:,}")
-    return rows
+    return rows_of_lists(lists)
 
 
-def entry_pairs(rows: nw.SparseRows) -> pl.DataFrame:
-    owners = np.repeat(np.arange(len(rows.offsets) - 1), np.diff(rows.offsets))
-    return pl.DataFrame({"id": owners, "feature": rows.features})
-
-
-def repeated_pairs(pairs: pl.DataFrame) -> pl.Series:
-    """Returns the positions of the rows that are the same as an earlier one."""
-    # Sorting hashes clears the usual file far sooner than grouping its rows would.
-    hashes = pairs.hash_rows().to_numpy(writable=True)
-    hashes.sort()
-    if (hashes[1:] != hashes[:-1]).all():
-        return pl.Series(dtype=pl.UInt32)
-    return (~pairs.to_struct().is_first_distinct()).arg_true()
+def repeats_in(lists: pl.Series) -> pl.Series:
+    """Counts the entries of each list that are the same as an earlier one."""
+    return in_parallel(lists, pl.first().list.len() - pl.first().list.n_unique())

@@ -59,7 +59,8 @@ class Source:
 
     def require_text(self) -> None:
         try:
-            self.data.decode()
+            if not self.data.isascii():
+                self.data.decode()
         except UnicodeDecodeError as error:
             line = self.data.count(b"\n", 0, error.start) + 1
             raise self.error("this is not UTF-8 text; save the file as UTF-8", line) from None

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 import nearwise as nw
-from nearwise_cli.readers.cells import as_keys
+from nearwise_cli.readers.cells import as_key_lists
 from nearwise_cli.readers.delimited import read_rows, separated_by, uses_quotes
 from nearwise_cli.readers.layout import read_head
 from nearwise_cli.readers.options import Options
@@ -38,13 +38,10 @@ def read_baskets(source: Source, options: Options) -> FileItems:
     rows = read_rows(
         source, head.separator, skip, uses_quotes(source, head.separator, skip, options)
     )
-    sizes: list[int] = []
-    members = pl.Series(dtype=pl.String)
-    while batch := [list(filter(None, cells)) for _, cells in islice(rows, _BATCH_ROWS)]:
-        sizes += map(len, batch)
-        members.append(pl.Series([member for basket in batch for member in basket]))
-    items = sets(source, sizes, as_keys(members))
-    return FileItems(numbered_ids(source, len(sizes)), items)
+    baskets = pl.Series(dtype=pl.List(pl.String))
+    while batch := [cells for _, cells in islice(rows, _BATCH_ROWS)]:
+        baskets.append(pl.Series(batch, dtype=baskets.dtype).list.filter(pl.element() != ""))
+    return FileItems(numbered_ids(source, len(baskets)), sets(source, as_key_lists(baskets)))
 
 
 def read_fingerprints(source: Source, options: Options) -> FileItems:

@@ -82,9 +82,8 @@ class Table:
             )
         part = pl.element().str.strip_chars()
         parts = self.frame[name].str.split(separator).list.eval(part.filter(part != ""))
-        if self.declared.get(name) != "text" and cells.as_keys(parts.explode()).dtype == pl.Int64:
-            parts = parts.cast(pl.List(pl.Int64))
-        self.frame = self.frame.with_columns(parts)
+        is_text = self.declared.get(name) == "text"
+        self.frame = self.frame.with_columns(parts if is_text else cells.as_key_lists(parts))
 
     def lookup(self, *names: str) -> str | None:
         """Returns the first of these columns that exists, as the file spells it."""
@@ -256,7 +255,7 @@ class Table:
         if lists.dtype != pl.List:
             raise self.source.error(f"column {quote(name)} does not hold lists; see --split")
         sizes = lists.list.len().fill_null(0)
-        entries = lists.filter(sizes > 0).explode().to_frame()
+        entries = cells.flattened(lists).to_frame()
         if entries[name].dtype == pl.Struct and entries[name].struct.fields == _ENTRY_FIELDS:
             entries = entries.unnest(name)
 
