@@ -15,7 +15,7 @@ from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.vectors import score_counts
 from nearwise_server.search.heap import Heaps, least_key, new_heaps, offer
-from nearwise_server.search.nearest import Hits, _least_key, hits_of
+from nearwise_server.search.nearest import Hits, hits_of, least_key_for
 from nearwise_server.search.plan import Wanted
 from nearwise_server.work import in_parallel
 
@@ -77,7 +77,7 @@ def similar(
     if measure.is_tfidf:
         raise InvalidInput("neighbours are compared as sets, so `weighting` cannot be tfidf")
     formula, node_count = measure.formula, len(graph.nodes)
-    rules = _Rules(formula, _least_key(formula, wanted.threshold), exclude_neighbors)
+    rules = _Rules(formula, least_key_for(formula, wanted.threshold), exclude_neighbors)
     k = node_count if wanted.k is None else min(wanted.k, node_count)
 
     def task(span: tuple[int, int]) -> Hits:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from nearwise.v1 import graph_service_pb2 as pb
-from nearwise.v1.search_service_pb2 import HitRows
 from nearwise.wire import put_array
 from nearwise_server.catalog.catalog import Catalog, Receipt
 from nearwise_server.catalog.graph_indexer import Indexer
@@ -29,9 +28,7 @@ from nearwise_server.rpc.key_codec import decode_keys, key_type
 from nearwise_server.rpc.measure_codec import decode_parameters, encode_computed
 from nearwise_server.rpc.paging import page_of_names
 from nearwise_server.rpc.write_codec import read_parts
-from nearwise_server.search.nearest import Hits
 from nearwise_server.search.plan import DEFAULT_K, Wanted
-from nearwise_server.search.snapshot import Snapshot
 from nearwise_server.work import spans
 
 __all__ = ["KIND", "Handler", "warm_up"]
@@ -120,7 +117,7 @@ class Handler:
     def paths(self, request: pb.PathsRequest) -> Iterator[pb.PathsResponse]:
         router, routed = self._router(request)
         routed.indexed = router.paths_are_indexed
-        for rows in _rows(router.graph, router.paths(*_pairs(router.graph, request))):
+        for rows in hit_rows(router.graph.nodes, router.paths(*_pairs(router.graph, request))):
             yield pb.PathsResponse(paths=rows, routed=routed)
 
     def nearest_nodes(self, request: pb.NearestNodesRequest) -> Iterator[pb.NearestNodesResponse]:
@@ -134,7 +131,7 @@ class Handler:
             _nodes(graph, request, "among") if request.HasField("among") else None,
             _is_reverse(request),
         )
-        for rows in _rows(graph, hits):
+        for rows in hit_rows(graph.nodes, hits):
             yield pb.NearestNodesResponse(hits=rows, routed=routed)
 
     def similar_nodes(self, request: pb.SimilarNodesRequest) -> Iterator[pb.SimilarNodesResponse]:
@@ -144,7 +141,7 @@ class Handler:
         hits = similar(
             graph, sources, measure, wanted, request.exclude_neighbors, _is_reverse(request)
         )
-        for rows in _rows(graph, hits):
+        for rows in hit_rows(graph.nodes, hits):
             reply = pb.SimilarNodesResponse(hits=rows)
             encode_computed(reply.computed, measure, revision)
             yield reply
@@ -250,7 +247,3 @@ def _wanted(request: _SourcesRequest, bound: str) -> Wanted:
 
 def _is_reverse(request: _SourcesRequest) -> bool:
     return enum_name(request, "direction", "out") == "in"
-
-
-def _rows(graph: Graph, hits: Iterable[Hits]) -> Iterator[HitRows]:
-    return hit_rows(Snapshot(False, ids=graph.nodes), hits, with_metadata=False)
