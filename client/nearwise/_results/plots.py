@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Destination: TypeAlias = str | os.PathLike[str] | None
 
 _GREY = "0.55"
+_COLOURS = [f"C{number}" for number in range(10) if number != 7]  # The one left out is grey.
 _NAME_WIDTH = 24
 _HISTOGRAMS_A_COLUMN = 4
 
@@ -60,7 +61,7 @@ def evaluation(
     if histograms is not None:
         rows = math.ceil(len(names) / columns)
         for position, (counts, edges) in enumerate(histograms):
-            axes = panels[-1].add_subplot(rows, columns, position + 1, ylabel="pairs")
+            axes = panels[-1].add_subplot(rows, columns, position + 1, ylabel="ordered pairs")
             axes.set_title(labels[position].replace("\n", " "), loc="left", fontsize="medium")
             axes.stairs(counts, edges, fill=True, color=f"C{position}")
         panels[-1].suptitle("Scores of sampled pairs")
@@ -90,7 +91,7 @@ def dendrogram(
     clusters = labels.tolist()
     for left, right in children:
         clusters.append(clusters[left] if clusters[left] == clusters[right] else -1)
-    colours = [_GREY if cluster < 0 else f"C{cluster % 10}" for cluster in clusters]
+    colours = [_GREY if cluster < 0 else _COLOURS[cluster % len(_COLOURS)] for cluster in clusters]
     tips = _tips(children, count + first_shown)
     figure = _new_figure(8, 1.6 + 0.2 * len(tips))
     axes = figure.add_subplot(title=title, xlabel="distance")
@@ -102,7 +103,7 @@ def dendrogram(
         if math.isfinite(height):
             axes.plot([x0, height, height, x1], [y0, y0, y1, y1], color=colours[count + merge])
     names = [
-        _label(ids[tip]).replace("\n", " ") if tip < count else f"({tree[tip - count, 3]:,.0f})"
+        _label(ids[tip]).replace("\n", " ") if tip < count else f"{tree[tip - count, 3]:,.0f} items"
         for tip in tips
     ]
     _name_tips(axes, names, [colours[tip] for tip in tips])

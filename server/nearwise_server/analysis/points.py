@@ -86,4 +86,4 @@ def means(matrix: Matrix, labels: Ints) -> Floats:
 
 
 def as_array(matrix: Matrix) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()  # type: ignore[no-any-return]
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

@@ -1,9 +1,12 @@
 """AnalysisService."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from nearwise.v1 import analysis_service_pb2 as pb
+from nearwise.v1.filter_pb2 import Filter
+from nearwise.v1.graph_service_pb2 import Routed
+from nearwise.v1.measure_pb2 import Computed
 from nearwise.wire import put_array
 from nearwise_server.analysis.clustering import Clusters, Goal, cluster, reserved
 from nearwise_server.analysis.distances import Distances, ItemDistances, NodeDistances
@@ -14,9 +17,10 @@ from nearwise_server.analysis.shortcuts import warm_up
 from nearwise_server.arrays import cut_by_size
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.collection import COLLECTION, Config
+from nearwise_server.catalog.graphs import GRAPH
 from nearwise_server.errors import InvalidInput
 from nearwise_server.graphs.queries import Router
-from nearwise_server.keys import Keys, concatenate_keys, factorize
+from nearwise_server.keys import NO_KEYS, Keys, concatenate_keys, factorize
 from nearwise_server.limits import REPLY_PART_BYTES, check_limit
 from nearwise_server.rpc.column_codec import decode_column
 from nearwise_server.rpc.enum_codec import enum_name, set_enum
@@ -29,9 +33,16 @@ from nearwise_server.work import spans
 
 __all__ = ["Handler", "warm_up"]
 
+_Request = pb.ClusterRequest | pb.GroupDistanceRequest
 _Reply = pb.ClusterResponse | pb.GroupDistanceResponse
 # The test of stability holds a second copy of the collection, and more while it makes it.
 _COPIES_TO_EVALUATE = 3
+
+
+class _Members(NamedTuple):
+    ids: Keys | None  # None for all.
+    excluded: Keys = NO_KEYS
+    where: Filter | None = None
 
 
 class Handler:
@@ -41,11 +52,12 @@ class Handler:
     def cluster(self, request: pb.ClusterRequest) -> Iterator[pb.ClusterResponse]:
         distance, restarts = (_optional(request, name) for name in ("distance", "restarts"))
         goal = Goal(enum_name(request, "method"), request.k[:], distance, restarts, request.seed)
-        ids, reply = None, pb.ClusterResponse()
-        if request.HasField("ids"):
-            ids = decode_keys(request.ids, "`ids`")
-            check_distinct(ids, "`ids`")
-        distances = self._distances(request.space, request.min_revision, reply, ids, request)
+        ids = _distinct_keys(request, "ids") if request.HasField("ids") else None
+        members = _Members(
+            ids, decode_keys(request.exclude, "`exclude`"), _optional(request, "where")
+        )
+        reply = pb.ClusterResponse()
+        distances = self._distances(request, reply, members)
         found = yield from with_heartbeat(
             lambda: cluster(distances, goal, self._catalog.memory), pb.ClusterResponse()
         )
@@ -55,16 +67,13 @@ class Handler:
         yield from _cluster_parts(distances.keys, found)
 
     def group_distance(self, request: pb.GroupDistanceRequest) -> pb.GroupDistanceResponse:
-        groups, reply = [], pb.GroupDistanceResponse()
-        for name in ("left", "right"):
-            groups.append(decode_keys(getattr(request, name), f"`{name}`"))
-            check_distinct(groups[-1], f"`{name}`")
-            if not len(groups[-1]):
-                raise InvalidInput(f"`{name}` is empty")
-        ids = concatenate_keys(groups, "id")
-        distances = self._distances(request.space, request.min_revision, reply, ids)
+        left, right = _distinct_keys(request, "left"), _distinct_keys(request, "right")
+        if not (len(left) and len(right)):
+            raise InvalidInput(f"`{'right' if len(left) else 'left'}` is empty")
+        reply, members = pb.GroupDistanceResponse(), _Members(concatenate_keys([left, right], "id"))
+        distances = self._distances(request, reply, members)
         linkage = enum_name(request, "linkage", "average")
-        reply.distance = group_distance(distances, len(groups[0]), linkage)
+        reply.distance = group_distance(distances, len(left), linkage)
         return reply
 
     def evaluate(self, request: pb.EvaluateRequest) -> Iterator[pb.EvaluateResponse]:
@@ -77,38 +86,43 @@ class Handler:
             )
         yield _encode_evaluation(found, study, version.revision)
 
-    def _distances(
-        self,
-        space: pb.Space,
-        min_revision: int,
-        reply: _Reply,
-        ids: Keys | None,
-        filters: pb.ClusterRequest = pb.ClusterRequest(),  # noqa: B008 - it is only read.
-    ) -> Distances:
-        """Returns the distances among the chosen members, and describes them in the reply."""
-        symmetrize = enum_name(space, "symmetrize")
-        excluded = decode_keys(filters.exclude, "`exclude`")
-        if space.HasField("graph"):
-            if space.measure.ListFields() or filters.HasField("where"):
-                raise InvalidInput("`measure` and `where` are for collections, not graphs")
-            from nearwise_server.catalog.graphs import GRAPH
+    def _distances(self, request: _Request, reply: _Reply, members: _Members) -> Distances:
+        """Returns the distances among the members, and describes them in the reply."""
+        if request.space.HasField("graph"):
+            return self._node_distances(request, reply.routed, members)
+        return self._item_distances(request, reply.computed, members)
 
-            stored = self._catalog.read(GRAPH, space.graph, min_revision)
-            graph = stored.state.graph
-            router = Router.of(graph, space.hops)
-            reply.routed.hops, reply.routed.revision = space.hops, stored.revision
-            reply.routed.indexed = router.labels is not None
-            ids = factorize(graph.nodes.keys)[0] if ids is None else ids
-            return NodeDistances(router, without(graph.nodes, ids, excluded), symmetrize)
+    def _item_distances(
+        self, request: _Request, computed: Computed, members: _Members
+    ) -> Distances:
+        space = request.space
         if space.hops:
             raise InvalidInput("`hops` is for graphs, not collections")
-        version = self._catalog.read(COLLECTION, space.collection, min_revision)
+        version = self._catalog.read(COLLECTION, space.collection, request.min_revision)
         snapshot = version.state.snapshot
         measure = decode_measure(space.measure, version.state.config)
-        encode_computed(reply.computed, measure, version.revision)
-        where = decode_filter(filters.where, snapshot.schema) if filters.HasField("where") else None
-        ids = without(snapshot.ids, chosen_ids(snapshot, ids, where), excluded)
-        return ItemDistances(snapshot, measure, ids, symmetrize)
+        encode_computed(computed, measure, version.revision)
+        where = decode_filter(members.where, snapshot.schema) if members.where else None
+        ids = without(snapshot.ids, chosen_ids(snapshot, members.ids, where), members.excluded)
+        return ItemDistances(snapshot, measure, ids, enum_name(space, "symmetrize"))
+
+    def _node_distances(self, request: _Request, routed: Routed, members: _Members) -> Distances:
+        space = request.space
+        if space.measure.ListFields() or members.where:
+            raise InvalidInput("`measure` and `where` are for collections, not graphs")
+        version = self._catalog.read(GRAPH, space.graph, request.min_revision)
+        router, nodes = Router.of(version.state.graph, space.hops), version.state.graph.nodes
+        routed.hops, routed.revision = space.hops, version.revision
+        routed.indexed = router.labels is not None
+        ids = factorize(nodes.keys)[0] if members.ids is None else members.ids
+        ids = without(nodes, ids, members.excluded)
+        return NodeDistances(router, ids, enum_name(space, "symmetrize"))
+
+
+def _distinct_keys(request: _Request, field: str) -> Keys:
+    keys = decode_keys(getattr(request, field), f"`{field}`")
+    check_distinct(keys, f"`{field}`")
+    return keys
 
 
 def _optional(message: Any, field: str) -> Any:
