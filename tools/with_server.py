@@ -21,7 +21,10 @@ def serving(store: Path | str, listen: str = "127.0.0.1:0") -> Iterator[str]:
         text=True,
     ) as process:
         assert process.stdout is not None
-        yield process.stdout.readline().split()[-1]
+        announcement = process.stdout.readline()
+        if not announcement:
+            raise RuntimeError("the server did not start; see its error above")
+        yield announcement.split()[-1]
 
 
 def main() -> None:
