@@ -23,11 +23,7 @@ def in_key_order(index: KeyIndex, codes: Array) -> Codes:
 
 def live_ids(snapshot: Snapshot, where: Where | None = None) -> Codes:
     """Returns the codes of the items that pass the filter, by ascending id."""
-    chosen = [np.empty(0, np.int32)]
-    for part in snapshot.parts:
-        mask = part.live & part.segment.passing(where).mask if where else part.live
-        chosen.append(part.segment.items.ids[mask])
-    return in_key_order(snapshot.ids, np.concatenate(chosen))
+    return in_key_order(snapshot.ids, snapshot.live_ids(where))
 
 
 def chosen_ids(snapshot: Snapshot, ids: Keys | None, where: Where | None) -> Keys:

@@ -19,8 +19,7 @@ from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.search.nearest import search
 from nearwise_server.search.plan import Wanted
-from nearwise_server.search.segments import concatenate_items
-from nearwise_server.search.snapshot import Snapshot, Tally
+from nearwise_server.search.snapshot import Snapshot
 
 
 class Neighbours(NamedTuple):
@@ -72,12 +71,14 @@ class Trial:
         snapshot = self.snapshot
         kept = np.ones(snapshot.width or len(self.space), np.bool_)
         kept[features] = False
-        items = concatenate_items([part.live_items() for part in snapshot.parts])
-        items = replace(items, rows=_narrowed(items.rows, kept, snapshot.dense))
+        runs = (
+            replace(items, rows=_narrowed(items.rows, kept, snapshot.dense))
+            for items in snapshot.live_items()
+        )
         width = int(kept.sum()) if snapshot.dense else 0
         return replace(
             self,
-            snapshot=replace(snapshot, parts=(), tally=Tally(), width=width).with_items(items),
+            snapshot=snapshot.refilled(runs, width),
             queries=replace(self.queries, rows=_narrowed(self.queries.rows, kept, snapshot.dense)),
             kept=kept if snapshot.dense else None,
         )

@@ -122,7 +122,7 @@ class Catalog:
             raise InvalidInput("exist_ok and replace contradict each other; set one")
 
         def build() -> Edit[S]:
-            empty = kind.restore(settings, ())
+            empty = self.kinds[kind.noun].restore(settings, ())
             return edit(empty) if edit else Edit(empty, (), 0)
 
         plan = _creation(kind, name, settings, build, exist_ok=exist_ok, replace=replace)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from nearwise_server.catalog.collection_log import (
@@ -14,7 +14,11 @@ from nearwise_server.catalog.collection_log import (
 from nearwise_server.catalog.state import Chunk, Kind, Settings
 from nearwise_server.items.text import Analyzer
 from nearwise_server.measures.measure import Measure, Parameters, check_defaults, resolve
+from nearwise_server.search.segments import Part
 from nearwise_server.search.snapshot import Snapshot
+
+# Makes a snapshot, dense or not, from a log. It decides where the rows are held.
+Replay = Callable[[bool, Iterable[Chunk]], Snapshot]
 
 # What a key costs in memory beyond its own bytes, as a string in a dictionary.
 _KEY_OVERHEAD = 64
@@ -55,6 +59,7 @@ class Config:
 class Collection:
     config: Config
     snapshot: Snapshot
+    replay: Replay = replay
 
     @property
     def stored_bytes(self) -> int:
@@ -64,12 +69,12 @@ class Collection:
     @property
     def index_bytes(self) -> int:
         """The memory of its rows and indexes."""
-        return sum(part.segment.nbytes + part.live.nbytes for part in self.snapshot.parts)
+        return sum(self.snapshot.shares.map(_index_bytes))
 
     @property
     def memory_bytes(self) -> int:
         keys = len(self.snapshot.ids) + len(self.snapshot.vocabulary)
-        return self.index_bytes + self._other_bytes + keys * _KEY_OVERHEAD
+        return _index_bytes(self.snapshot.parts) + self._other_bytes + keys * _KEY_OVERHEAD
 
     def checkpoint(self) -> Iterator[Chunk]:
         return checkpoint_chunks(self.snapshot)
@@ -77,13 +82,16 @@ class Collection:
     @property
     def _other_bytes(self) -> int:
         snapshot = self.snapshot
-        metadata = sum(part.segment.metadata_bytes for part in snapshot.parts)
-        return metadata + snapshot.ids.key_bytes + snapshot.vocabulary.key_bytes
+        return snapshot.metadata_bytes + snapshot.ids.key_bytes + snapshot.vocabulary.key_bytes
 
 
-def _restore(settings: Settings, log: Iterable[Chunk]) -> Collection:
+def _index_bytes(parts: Sequence[Part]) -> int:
+    return sum(part.segment.nbytes + part.live.nbytes for part in parts)
+
+
+def restore(settings: Settings, log: Iterable[Chunk], replay: Replay = replay) -> Collection:
     config = Config.from_settings(settings)
-    return Collection(config, replay(config.kind == "dense", log))
+    return Collection(config, replay(config.kind == "dense", log), replay)
 
 
-COLLECTION = Kind("collection", _restore)
+COLLECTION = Kind("collection", restore)

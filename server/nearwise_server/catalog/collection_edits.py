@@ -8,7 +8,7 @@ import polars as pl
 
 from nearwise_server.arrays import Bytes, Codes, Ints, offsets_of, row_of
 from nearwise_server.catalog.collection import Collection
-from nearwise_server.catalog.collection_log import delete_chunks, put_chunks, replay
+from nearwise_server.catalog.collection_log import delete_chunks, put_chunks
 from nearwise_server.catalog.state import Chunk, Edit
 from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items.batch import Batch
@@ -124,8 +124,8 @@ def _put(
 def _edit(
     collection: Collection, snapshot: Snapshot, chunks: Iterable[Chunk], count: int
 ) -> Edit[Collection]:
-    state = Collection(collection.config, snapshot)
+    state = replace(collection, snapshot=snapshot)
     used = len(snapshot) + int(np.count_nonzero(snapshot.tally.frequencies))
     if len(snapshot.ids) + len(snapshot.vocabulary) > 2 * used + _SPARE_KEYS:
-        state = Collection(collection.config, replay(snapshot.dense, state.checkpoint()))
+        state = replace(state, snapshot=state.replay(snapshot.dense, state.checkpoint()))
     return Edit(state, chunks, count)

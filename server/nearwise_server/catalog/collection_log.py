@@ -54,22 +54,28 @@ def checkpoint_chunks(snapshot: Snapshot) -> Iterator[Chunk]:
     indexes = {"id_type": snapshot.ids, "feature_type": snapshot.vocabulary}
     types: Chunk = {name: index.keys[:0] for name, index in indexes.items() if index.is_typed}
     yield types | {"width": np.array([snapshot.width])}
-    for part in snapshot.parts:
-        yield from put_chunks(snapshot, part.live_items())
+    for items in snapshot.live_items():
+        yield from put_chunks(snapshot, items)
 
 
 def replay(dense: bool, log: Iterable[Chunk]) -> Snapshot:
-    snapshot = Snapshot(dense)
+    snapshot, items = read_log(Snapshot(dense), log)
+    return snapshot if items is None else snapshot.with_items(items)
+
+
+def read_log(snapshot: Snapshot, log: Iterable[Chunk]) -> tuple[Snapshot, Items | None]:
+    """Returns a snapshot that also numbers the log's keys, and the items that the log leaves."""
     changes: list[dict[str, Any]] = []
     for chunk in log:
         snapshot = _with_types(snapshot, chunk)
         if "ids" in chunk or "deleted" in chunk:
             changes.append(chunk)
-    puts = [(chunk, rows) for chunk, rows in _last_entries(changes) if "ids" in chunk and len(rows)]
+    last = last_entries([chunk["ids" if "ids" in chunk else "deleted"] for chunk in changes])
+    puts = [put for put in zip(changes, last, strict=True) if "ids" in put[0] and len(put[1])]
     if not puts:
-        return snapshot
+        return snapshot, None
     batch = concatenate_batches([_batch_of(chunk) for chunk, _ in puts])
-    if dense:
+    if snapshot.dense:
         rows, unknown = dense_rows(batch, snapshot.width, str), NO_KEYS
     else:
         (rows,), space = sparse_rows([(batch, str)], snapshot.vocabulary, keep_zeros=False)
@@ -83,9 +89,7 @@ def replay(dense: bool, log: Iterable[Chunk]) -> Snapshot:
         ids=snapshot.ids.extended(new_ids),
         vocabulary=snapshot.vocabulary.extended(unknown),
     )
-    return snapshot.with_items(
-        Items(ids, rows if len(kept) == rows.height else rows.take(kept), frame)
-    )
+    return snapshot, Items(ids, rows if len(kept) == rows.height else rows.take(kept), frame)
 
 
 def _with_types(snapshot: Snapshot, chunk: dict[str, Any]) -> Snapshot:
@@ -102,15 +106,14 @@ def _with_types(snapshot: Snapshot, chunk: dict[str, Any]) -> Snapshot:
     return snapshot
 
 
-def _last_entries(changes: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Ints]]:
-    """Yields each chunk with those of its rows that no later chunk overrides."""
-    keys = [chunk["ids"] if "ids" in chunk else chunk["deleted"] for chunk in changes]
+def last_entries(keys: list[Keys]) -> Iterator[Ints]:
+    """Yields for each list of ids the positions of those that no later list has."""
     distinct, codes = factorize(concatenate_keys(keys, "id"))
     last, positions = np.zeros(len(distinct), np.int64), np.arange(len(codes))
     np.maximum.at(last, codes, positions)
     is_last, start = last[codes] == positions, 0
-    for chunk, ids in zip(changes, keys, strict=True):
-        yield chunk, is_last[start : start + len(ids)].nonzero()[0]
+    for ids in keys:
+        yield is_last[start : start + len(ids)].nonzero()[0]
         start += len(ids)
 
 

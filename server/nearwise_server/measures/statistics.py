@@ -1,14 +1,16 @@
 """What measures fit on a collection's live items. Each value is computed once a snapshot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from nearwise_server.arrays import Bools, Codes, Floats
 from nearwise_server.items.rows import Rows
+
+_Result = TypeVar("_Result")
 
 # Applied to sums of weights that would otherwise overflow.
 _DOWNSCALE = 2.0**-64
@@ -23,6 +25,24 @@ class LiveRows(Protocol):
     def live_weight(self) -> float: ...
 
 
+class Shares(Protocol):
+    """The rows of a collection, which one process may hold or several may share."""
+
+    def map(self, task: Callable[..., _Result], *arguments: Any) -> list[_Result]:
+        """Returns task(parts, *arguments) from each process. A share may have no parts.
+
+        The task is a module's function, and it, its arguments and its result may be pickled.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class LocalShares:
+    parts: Sequence[LiveRows]
+
+    def map(self, task: Callable[..., _Result], *arguments: Any) -> list[_Result]:
+        return [task(self.parts, *arguments)]
+
+
 @dataclass(frozen=True, eq=False)
 class Statistics:
     """Integer counts are kept up by each write. Sums are taken afresh, so they cannot drift."""
@@ -30,7 +50,7 @@ class Statistics:
     item_count: int
     frequencies: Codes  # How many live items have each feature.
     width: int  # The length of dense rows, or 0.
-    parts: Sequence[LiveRows]
+    shares: Shares
 
     @cached_property
     def live_features(self) -> int:
@@ -50,7 +70,7 @@ class Statistics:
     @cached_property
     def mean_length(self) -> tuple[float, float]:
         """The mean total weight of an item times a scale, and that scale."""
-        weight, scale = sum(part.live_weight for part in self.parts), 1.0
+        weight, scale = sum(self.shares.map(_total_weight)), 1.0
         if weight > 1e300:
             weight, scale = float(self._pooled(_DOWNSCALE).sum()), _DOWNSCALE
         return weight / max(self.item_count, 1), scale
@@ -66,11 +86,20 @@ class Statistics:
         return np.append(self.frequencies, 0.0)
 
     def _pooled(self, scale: float) -> Floats:
-        pooled = np.zeros(len(self.frequencies))
-        for part in self.parts:
-            weights = part.rows.weights * scale * part.live.repeat(part.rows.lengths)
-            if self.width:
-                pooled += np.ascontiguousarray(weights.reshape(-1, self.width).T).sum(axis=1)
-            else:
-                pooled += np.bincount(part.rows.features, weights, len(pooled))
-        return pooled
+        count = len(self.frequencies)
+        return sum(self.shares.map(_pooled_weights, scale, count, self.width), np.zeros(count))
+
+
+def _total_weight(parts: Sequence[LiveRows]) -> float:
+    return sum(part.live_weight for part in parts)
+
+
+def _pooled_weights(parts: Sequence[LiveRows], scale: float, count: int, width: int) -> Floats:
+    pooled = np.zeros(count)
+    for part in parts:
+        weights = part.rows.weights * scale * part.live.repeat(part.rows.lengths)
+        if width:
+            pooled += np.ascontiguousarray(weights.reshape(-1, width).T).sum(axis=1)
+        else:
+            pooled += np.bincount(part.rows.features, weights, count)
+    return pooled

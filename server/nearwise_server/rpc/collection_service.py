@@ -85,8 +85,8 @@ class Handler:
     def scan_items(self, request: pb.ScanItemsRequest) -> Iterator[pb.ScanItemsResponse]:
         version = self._catalog.read(COLLECTION, request.collection, request.min_revision)
         snapshot = version.state.snapshot
-        for part in snapshot.parts:
-            for stored in encode_stored(snapshot, part.live_items(), version.revision):
+        for items in snapshot.live_items():
+            for stored in encode_stored(snapshot, items, version.revision):
                 yield pb.ScanItemsResponse(stored=stored)
 
     def _create(

@@ -56,11 +56,5 @@ def join(left: Snapshot, right: Snapshot, measure: Measure, wanted: Wanted) -> I
 
 def _left_ids(snapshot: Snapshot, wanted: Wanted) -> Codes:
     """Returns the ids of the items that pass the filter. An empty item pairs with nothing."""
-    chosen = [np.empty(0, np.int32)]
-    for part in snapshot.parts:
-        mask = part.live & (part.rows.lengths > 0)
-        if wanted.where:
-            mask &= part.segment.passing(wanted.where).mask
-        chosen.append(part.segment.items.ids[mask])
-    ids = np.concatenate(chosen)
+    ids = snapshot.live_ids(wanted.where, skip_empty=True)
     return ids[snapshot.ids.keys[ids].argsort(kind="stable")]

@@ -18,6 +18,7 @@ from nearwise_server.search.heap import Heaps, new_heaps, sort_heap
 from nearwise_server.search.index import BLOCK
 from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
 from nearwise_server.search.products import new_sums
+from nearwise_server.search.scattered import Scattered
 from nearwise_server.search.select import NO_ID, Rules, new_tournament, search_segment
 from nearwise_server.search.snapshot import Snapshot
 from nearwise_server.work import CORES, in_parallel, spans
@@ -68,6 +69,8 @@ def search_planned(
     plan: Plan, count: int, read: Callable[[int, int], Queries], *, only_later: bool = False
 ) -> Iterator[Hits]:
     """Searches for `count` queries, which `read` supplies a span at a time."""
+    if isinstance(plan.snapshot, Scattered):
+        return plan.snapshot.search(plan, count, read, only_later)
     unlimited = plan.wanted.k is None
     most = min(len(plan.snapshot), len(plan.snapshot) if plan.wanted.k is None else plan.wanted.k)
 

@@ -61,7 +61,7 @@ class Plan:
     def __init__(self, snapshot: Snapshot, scorer: Scorer, wanted: Wanted, load: Load) -> None:
         _refuse_unsmoothed(scorer)
         snapshot.check(scorer)
-        self.snapshot, self.wanted, self.scorer = snapshot, wanted, scorer
+        self.snapshot, self.wanted, self.scorer, self.load = snapshot, wanted, scorer, load
         formula, traits = scorer.formula, snapshot.traits | load.traits
         if not (traits & NOT_BINARY or scorer.measure.is_tfidf):
             # This changes no score, and lets the filter's counts stand for the definition.

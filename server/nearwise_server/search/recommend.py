@@ -1,13 +1,16 @@
 """Ranks items by their weighted similarity to liked items, less that to disliked ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from nearwise_server.arrays import Array, Bools, Codes, Floats, Ints
 from nearwise_server.compiled import kernel
 from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.items.rows import Rows
 from nearwise_server.keys import Keys, concatenate_keys
 from nearwise_server.measures.compare import pairs_per_chunk
 from nearwise_server.measures.definition import reported, transformed
@@ -18,6 +21,7 @@ from nearwise_server.search.heap import new_heaps, offer_all
 from nearwise_server.search.nearest import Hits, check_queries, hits_of
 from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
 from nearwise_server.search.products import Probes, Sums, new_sums, sum_products
+from nearwise_server.search.scattered import Scattered
 from nearwise_server.search.select import Candidates, bound_at, describe_query
 from nearwise_server.search.snapshot import Snapshot
 from nearwise_server.work import check_cancelled, in_parallel, spans
@@ -25,7 +29,7 @@ from nearwise_server.work import check_cancelled, in_parallel, spans
 _LIKED_PER_STEP = 64
 _LARGEST_WEIGHT = 1e100
 # Heaps of sums are ranked and reported as they are.
-_AS_IS = Formula(code=0, sign=1.0)
+AS_IS = Formula(code=0, sign=1.0)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,15 @@ class Taste:
                 )
 
 
+class Examples(NamedTuple):
+    """The items of a taste, the liked ones first."""
+
+    ids: Codes
+    rows: Rows
+    weights: Floats  # Negative for the disliked.
+    liked: int
+
+
 def recommend(
     snapshot: Snapshot, measure: Measure, tastes: list[Taste], wanted: Wanted
 ) -> Iterator[Hits]:
@@ -59,18 +72,29 @@ def recommend(
         )
     load = Load(sum(len(taste.positive) for taste in tastes), 0)
     plan = Plan(snapshot, snapshot.scorer(measure, snapshot.space), wanted, load)
-    return in_parallel(lambda taste: _Recommender(plan, taste).hits(), tastes)
+    answer: Callable[[Examples], Hits] = partial(recommend_like, plan)
+    if isinstance(snapshot, Scattered):
+        answer = snapshot.recommender(plan)
+    return in_parallel(lambda taste: answer(_examples_of(plan, taste)), tastes)
+
+
+def recommend_like(plan: Plan, examples: Examples) -> Hits:
+    return _Recommender(plan, examples).hits()
+
+
+def _examples_of(plan: Plan, taste: Taste) -> Examples:
+    items = plan.snapshot.get(concatenate_keys([taste.positive, taste.negative], "id"))
+    check_queries(plan.scorer, plan.snapshot.side(items))
+    weights = np.concatenate((taste.positive_weights, -taste.negative_weights))
+    return Examples(items.ids, items.rows, weights, len(taste.positive))
 
 
 class _Recommender:
     """Sums each row's bounds over the liked items, and scores rows from the best sum down."""
 
-    def __init__(self, plan: Plan, taste: Taste) -> None:
-        self._plan, self._liked = plan, len(taste.positive)
-        items = plan.snapshot.get(concatenate_keys([taste.positive, taste.negative], "id"))
-        self._ids, self._side = items.ids, plan.snapshot.side(items)
-        self._weights = np.concatenate((taste.positive_weights, -taste.negative_weights))
-        check_queries(plan.scorer, self._side)
+    def __init__(self, plan: Plan, examples: Examples) -> None:
+        self._plan, self._side = plan, Side(examples.rows, str)
+        self._ids, _, self._weights, self._liked = examples
         self._worst = float(plan.worst_scores(np.zeros(1, np.uint8))[0])
         wanted, count = plan.wanted, len(plan.snapshot)
         self._k = min(count, count if wanted.k is None else wanted.k)
@@ -80,7 +104,7 @@ class _Recommender:
         if self._k and self._liked:
             for segment in self._plan.segments:
                 self._visit(segment)
-        return hits_of(self._heaps, _AS_IS, self._plan.wanted.threshold)
+        return hits_of(self._heaps, AS_IS, self._plan.wanted.threshold)
 
     def _visit(self, segment: Candidates) -> None:
         rows, limits = self._bounds(segment)

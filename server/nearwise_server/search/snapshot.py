@@ -1,11 +1,16 @@
-"""A collection's items at one revision. A query holds one of these and takes no lock."""
+"""A collection's items at one revision. A query holds one of these and takes no lock.
+
+Only the search of segments reads `parts`. All else reaches rows through the methods, which a
+snapshot whose rows are in other processes overrides.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -14,12 +19,13 @@ from nearwise_server.arrays import Codes, Ints
 from nearwise_server.errors import NotFound, quote
 from nearwise_server.items import metadata
 from nearwise_server.items.coding import FeatureSpace
+from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import NO_FEATURES, TRAITS, Describe, Rows
 from nearwise_server.keys import NO_KEYS, KeyIndex, Keys
 from nearwise_server.measures.fitting import fit
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
-from nearwise_server.measures.statistics import Statistics
+from nearwise_server.measures.statistics import LocalShares, Shares, Statistics
 from nearwise_server.search.segments import Items, Part, concatenate_items, parts_of, tidied
 
 
@@ -66,9 +72,17 @@ class Snapshot:
     def __len__(self) -> int:
         return self.tally.items
 
+    @property
+    def shares(self) -> Shares:
+        return LocalShares(self.parts)
+
+    @property
+    def metadata_bytes(self) -> int:
+        return sum(part.segment.metadata_bytes for part in self.parts)
+
     @cached_property
     def statistics(self) -> Statistics:
-        return Statistics(len(self), self.tally.frequencies, self.width, self.parts)
+        return Statistics(len(self), self.tally.frequencies, self.width, self.shares)
 
     @cached_property
     def traits(self) -> int:
@@ -91,7 +105,8 @@ class Snapshot:
         return fit(measure, self.statistics, self.space, self.dense, self.width, checks_only=True)
 
     def describer(self, ids: Codes) -> Describe:
-        return lambda row: f"id {quote(self.ids.keys[ids[row]])}"
+        index = self.ids  # Not `self`, which a cached side would then keep in a cycle.
+        return lambda row: f"id {quote(index.keys[ids[row]])}"
 
     def side(self, items: Items) -> Side:
         return Side(items.rows, self.describer(items.ids))
@@ -116,6 +131,20 @@ class Snapshot:
                 left -= len(positions)
                 yield part, positions, rows[positions]
 
+    def live_ids(self, where: Where | None = None, *, skip_empty: bool = False) -> Codes:
+        """Returns the codes of the items that pass a filter, in no set order."""
+        chosen = [np.empty(0, np.int32)]
+        for part in self.parts:
+            mask = part.live & (part.rows.lengths > 0) if skip_empty else part.live
+            if where:
+                mask = mask & part.segment.passing(where).mask
+            chosen.append(part.segment.items.ids[mask])
+        return np.concatenate(chosen)
+
+    def live_items(self) -> Iterator[Items]:
+        """Yields every item, a run at a time."""
+        return (part.live_items() for part in self.parts)
+
     def get(self, keys: Keys) -> Items:
         """Returns stored items in the order asked."""
         items, missing = self.gather(self.ids.find(keys))
@@ -125,7 +154,7 @@ class Snapshot:
 
     def gather(self, ids: Codes) -> tuple[Items, Ints]:
         """Returns an item for each id code, empty if it is not stored, and where those are."""
-        found, missing, order = self._find(ids)
+        found, missing, order = self._find(ids, with_rows=True)
         runs = [items.take(rows) for items, rows in found]
         if len(missing):
             empty = Rows(np.zeros(len(missing) + 1, np.int64), NO_FEATURES, np.empty(0))
@@ -137,23 +166,27 @@ class Snapshot:
         """As `gather`, for the metadata alone."""
         if not self.schema:
             return metadata.blank(len(ids))
-        found, missing, order = self._find(ids)
+        found, missing, order = self._find(ids, with_rows=False)
         frames = [metadata.take(items.metadata, rows) for items, rows in found]
         frames += [metadata.blank(len(missing))] * bool(len(missing))
         return frames[0] if len(frames) == 1 else metadata.take(metadata.stack(frames), order)
 
-    def _find(self, ids: Codes) -> tuple[list[tuple[Items, Ints]], Ints, Ints]:
-        """Returns each segment's rows, the missing positions, and how to reorder all of those."""
+    def _sources(self, ids: Codes, with_rows: bool) -> Iterator[tuple[Items, Ints, Ints]]:
+        """As `locate`, with runs of items. Their rows are read only if `with_rows`."""
+        return ((part.segment.items, positions, rows) for part, positions, rows in self.locate(ids))
+
+    def _find(self, ids: Codes, with_rows: bool) -> tuple[list[tuple[Items, Ints]], Ints, Ints]:
+        """Returns each source's rows, the missing positions, and how to reorder all of those."""
         found, order, start = [], np.full(len(ids), -1), 0
-        for part, positions, rows in self.locate(ids):
-            found.append((part.segment.items, rows))
+        for items, positions, rows in self._sources(ids, with_rows):
+            found.append((items, rows))
             order[positions] = np.arange(start, start + len(rows))
             start += len(rows)
         missing = (order < 0).nonzero()[0]
         order[missing] = np.arange(start, len(ids))
         return found, missing, order
 
-    def without(self, ids: Codes) -> Snapshot:
+    def without(self, ids: Codes) -> Self:
         """Removes the items that have these distinct id codes. `tidied` should follow."""
         tally, changed = self.tally, {}
         for part, _, rows in self.locate(ids):
@@ -161,31 +194,41 @@ class Snapshot:
             changed[part] = part.without(rows)
         if not changed:
             return self
-        schema = {name: kind for name, kind in self.schema.items() if name in tally.fields}
         parts = tuple(changed.get(part, part) for part in self.parts)
-        return replace(self, parts=parts, tally=tally, schema=schema)
+        return replace(self, parts=parts, tally=tally, schema=self._schema_left(tally))
 
-    def with_items(self, items: Items) -> Snapshot:
+    def _schema_left(self, tally: Tally) -> metadata.Schema:
+        return {name: kind for name, kind in self.schema.items() if name in tally.fields}
+
+    def with_items(self, items: Items) -> Self:
         """Adds or replaces items, which are coded in this snapshot's ids and vocabulary."""
         rest = self.without(items.ids)
-        return replace(
-            rest,
-            schema=metadata.merged_schema(rest.schema, items.metadata, self.describer(items.ids)),
-            tally=rest.tally.moved(items, 1, self.width or len(self.vocabulary)),
-            parts=tidied([*rest.parts, *parts_of(items)]),
-        )
+        schema = metadata.merged_schema(rest.schema, items.metadata, self.describer(items.ids))
+        tally = rest.tally.moved(items, 1, self.width or len(self.vocabulary))
+        return replace(rest, schema=schema, tally=tally)._holding(items)
 
-    def tidied(self) -> Snapshot:
+    def _holding(self, items: Items) -> Self:
+        return replace(self, parts=tidied([*self.parts, *parts_of(items)]))
+
+    def refilled(self, runs: Iterable[Items], width: int) -> Self:
+        """Returns a snapshot of other items, which have the same numbering."""
+        empty = replace(self, parts=(), tally=Tally(), width=width)
+        return empty.with_items(concatenate_items(list(runs)))
+
+    def tidied(self) -> Self:
         return replace(self, parts=tidied(list(self.parts)))
 
-    @cached_property
-    def _examples(self) -> dict[int, Side]:
-        """One live item for each trait that any has."""
+    def examples(self) -> dict[int, Items]:
+        """Returns one live item for each trait that any has."""
         examples = {}
         for trait in self.tally.traits:
             for part in self.parts:
                 rows = (part.live & (part.segment.traits & trait != 0)).nonzero()[0]
                 if len(rows):
-                    examples[trait] = self.side(part.segment.items.take(rows[:1]))
+                    examples[trait] = part.segment.items.take(rows[:1])
                     break
         return examples
+
+    @cached_property
+    def _examples(self) -> dict[int, Side]:
+        return {trait: self.side(items) for trait, items in self.examples().items()}
