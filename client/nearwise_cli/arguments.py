@@ -68,7 +68,7 @@ def as_key(text: str, key_type: str | None) -> str | int:
     if key_type != "integer":
         return text
     if not _INTEGER.fullmatch(text):
-        raise CommandError(f"{text!r} is not here: these are all integers")
+        raise CommandError(f"{text!r} is not an integer, as the stored ones are")
     return int(text)
 
 

@@ -37,9 +37,11 @@ def info(client: nw.Client, name: Name, graph: IsGraph = None, format: Format = 
     described = find(client, name, graph).info()
     fields = asdict(described)
     if isinstance(described, nw.CollectionInfo):
-        fields["parameters"] = described.parameters
+        # These keep their classes, whose names say what they are.
+        fields["parameters"] = {k: v for k, v in described.parameters.items() if k != "schema"}
+        fields["schema"] = described.schema
         fields["analyzer"] = {key: value for key, value in fields["analyzer"].items() if value}
-        if described.feature_type != "string":
+        if described.feature_type != "string" or described.schema:
             del fields["analyzer"]
     show_fields(fields, format)
 

@@ -59,7 +59,8 @@ def load(
     label: Annotated[_Texts, _part("--label COL", "Keep as metadata; do not compare.")] = None,
     split: Annotated[_Texts, _part("--split COL=SEP", "Split a column into lists.")] = None,
     type: Annotated[
-        _Texts, _part("--type COL=TYPE", "text, numeric, nominal, ordinal, binary or asymmetric.")
+        _Texts,
+        _part("--type COL=TYPE", "text, numeric, binary, asymmetric or ordinal:LOW,...,HIGH."),
     ] = None,
     repeats: Annotated[
         _Text, _part("--repeats HOW", "Merge a feature's weights by sum, mean, max or last.")

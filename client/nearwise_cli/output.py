@@ -159,7 +159,7 @@ def _readable(value: Any, thousands: bool = False) -> str:
 
 def _plain(value: Any) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{name}={_plain(each)}" for name, each in value.items())
+        return ", ".join(f"{name}={_readable(each)}" for name, each in value.items())
     if isinstance(value, list):
         return ", ".join(map(_plain, value))
     return "" if value is None else str(value)

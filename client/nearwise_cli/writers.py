@@ -8,10 +8,12 @@ from typing import Any
 import polars as pl
 
 import nearwise as nw
+from nearwise_cli.drafts import replacing
 from nearwise_cli.readers.exported import footer
 from nearwise_cli.safe_csv import write_csv
 
 _CSV_BATCH_ROWS = 200_000
+_PARTS = {"sparse": "feature", "dense": "vector", "records": "record"}
 _KEY_TYPES: dict[str | None, Any] = {"string": pl.String, "integer": pl.Int64, None: pl.Int64}
 _FIELD_TYPES: dict[str, Any] = {
     "text": pl.String,
@@ -46,24 +48,33 @@ def of_graph(graph: nw.Graph[Any]) -> Content:
 
 def of_collection(collection: nw.Collection[Any], report: Callable[[int, int], None]) -> Content:
     info = collection.info()
-    entry = pl.Struct({"feature": _KEY_TYPES[info.feature_type], "weight": pl.Float64})
-    part = "vector" if info.kind == "dense" else "feature"
-    schema: Any = {
-        "id": _KEY_TYPES[info.id_type],
-        "item": pl.List(pl.Float64 if part == "vector" else entry),
-    }
-    parts, records = [pl.DataFrame(schema=schema)], []
+    parts, fields = [], []
     for batch in collection.scan_batches():
-        parts.append(replace(batch, metadata=[]).to_polars().cast(schema))
-        records += batch.metadata
-        report(len(records), info.item_count)
-    metadata = _metadata(records, collection.info().metadata_fields | info.metadata_fields)
-    options = {"id": _free_name("id", metadata), part: _free_name("item", metadata)}
-    frame = pl.concat(parts).rename({"id": options["id"], "item": options[part]})
+        parts.append(replace(batch, metadata=[]).to_polars())
+        fields += batch.metadata
+        report(len(fields), info.item_count)
+    # Fields may have been added or removed during the scan.
+    metadata = _metadata(fields, collection.info().metadata_fields | info.metadata_fields)
+    id_name, item_name = _free_name("id", metadata), _free_name("item", metadata)
+    frame = _joined(parts, info).rename({"id": id_name, "item": item_name})
     settings = {"kind": info.kind, "measure": info.measure, **info.parameters}
+    if info.schema:
+        settings["schema"] = info.schema
     if info.analyzer != nw.Analyzer():
         settings["analyzer"] = info.analyzer
-    return Content(frame.hstack(metadata.get_columns()).sort(options["id"]), options, settings)
+    options = {"id": id_name, _PARTS[info.kind]: item_name}
+    return Content(frame.hstack(metadata.get_columns()).sort(id_name), options, settings)
+
+
+def _joined(parts: list[pl.DataFrame], info: nw.CollectionInfo) -> pl.DataFrame:
+    """Joins the parts of a scan, of which any may be too empty to show its types."""
+    entry = pl.Struct({"feature": _KEY_TYPES[info.feature_type], "weight": pl.Float64})
+    record = pl.Struct(dict.fromkeys(info.schema or ["value"], pl.Null))
+    item = {"sparse": pl.List(entry), "dense": pl.List(pl.Float64), "records": record}[info.kind]
+    empty = pl.DataFrame(schema={"id": _KEY_TYPES[info.id_type], "item": item})
+    if info.kind == "records":
+        return pl.concat(parts or [empty], how="vertical_relaxed")
+    return pl.concat([empty, *(part.cast(empty.schema) for part in parts)])
 
 
 def _metadata(records: list[dict[str, Any]], types: dict[str, str]) -> pl.DataFrame:
@@ -74,33 +85,28 @@ def _metadata(records: list[dict[str, Any]], types: dict[str, str]) -> pl.DataFr
 
 
 def write(content: Content, path: Path) -> int:
-    """Writes the file under another name first, so that a failure leaves any old one whole."""
-    is_csv = path.suffix.lower() == ".csv"
-    frame = _flattened(content) if is_csv else content.frame
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            if is_csv:
-                write_csv([frame.clear(), *frame.iter_slices(_CSV_BATCH_ROWS)], file)
-            else:
-                frame.write_parquet(file, metadata=footer(content.options, content.settings))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    return len(frame)
+    """Writes CSV or Parquet, as the name says, and returns the number of rows."""
+    with replacing(path) as file:
+        if path.suffix.lower() == ".parquet":
+            content.frame.write_parquet(file, metadata=footer(content.options, content.settings))
+            return len(content.frame)
+        frame = _flattened(content)
+        write_csv([frame.clear(), *frame.iter_slices(_CSV_BATCH_ROWS)], file)
+        return len(frame)
 
 
 def _flattened(content: Content) -> pl.DataFrame:
-    """Gives each feature a row, or each position of a vector a column."""
-    frame = content.frame
-    if item := content.options.get("feature"):
-        names = [_free_name("feature", frame), _free_name("weight", frame)]
+    """Gives each feature a row, or each part of a vector or record a column."""
+    frame, options = content.frame, content.options
+    if item := options.get("feature"):
         frame = frame.explode(item, empty_as_null=True)
-        return frame.with_columns(pl.col(item).struct.rename_fields(names)).unnest(item)
-    if (item := content.options.get("vector")) and len(frame):
-        names = [_free_name(f"x{position}", frame) for position in range(len(frame[item][0]))]
-        return frame.with_columns(pl.col(item).list.to_struct(fields=names)).unnest(item)
-    return frame
+    elif item := options.get("vector"):
+        positions = [f"x{position}" for position in range(len(frame[item][0]) if len(frame) else 1)]
+        frame = frame.with_columns(pl.col(item).list.to_struct(fields=positions))
+    elif not (item := options.get("record")):
+        return frame
+    names = [_free_name(name, frame.drop(item)) for name in frame[item].struct.fields]
+    return frame.with_columns(pl.col(item).struct.rename_fields(names)).unnest(item)
 
 
 def _free_name(name: str, frame: pl.DataFrame) -> str:

@@ -69,7 +69,17 @@ def test_ways_to_search(nearwise, articles, options, found):
 def test_the_three_formats_agree_and_a_table_shows_text_inertly(nearwise, articles, monkeypatch):
     query = "search", articles, "--text", "sky"
     [hit] = nearwise.json(*query)
-    assert nearwise(*query).split() == "id score tags year d 0.707107 [bold] [31m 2020".split()
+    assert nearwise(*query).split() == [
+        "id",
+        "score",
+        "tags",
+        "year",
+        "d",
+        "0.707107",
+        "[bold]",
+        "[31m",
+        "2020",
+    ]
     monkeypatch.setenv("NEARWISE_FORMAT", "csv")
     [row] = csv.DictReader(io.StringIO(nearwise(*query)))
     assert (row["id"], float(row["score"])) == (hit["id"], hit["score"])
@@ -254,3 +264,14 @@ def test_evaluate_reports_each_candidate(nearwise, points, tmp_path):
     assert (first["precision"], second["candidate"]) == (1, "minkowski,p=2")
     assert second["overlap euclidean"] == 1
     assert "xyz" in nearwise.error(*arguments, "--plot", tmp_path / "plot.xyz")
+
+
+def test_records_are_compared_by_gower_under_the_declared_types(nearwise, save, name):
+    content = (
+        "id;zip;size;spend;smokes\n1;10;S;0,5;no\n2;11;M;2,5;no\n3;10;L;NA;yes\n4;12;L;4,5;NA\n"
+    )
+    types = "zip=nominal", "size=ordinal:S,M,L", "smokes=asymmetric"
+    nearwise("load", name, save(content), *(f"--type={each}" for each in types))
+    scores = {hit["id"]: hit["score"] for hit in nearwise.json("search", name, "--id", 1)}
+    assert scores == pytest.approx({2: (1 + 0.5 + 0.5) / 3, 3: (0 + 1 + 1) / 3, 4: 1})
+    assert ids(nearwise.json("search", name, "--item", '{"size": "M"}', "-k", 1)) == [2]

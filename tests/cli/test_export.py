@@ -30,6 +30,32 @@ COLLECTIONS = {
         "smoothing": nw.Dirichlet(2, {1: 1, 2: 2, 4_000_000_000: 1}),
     },
     "dense": {"kind": "dense", "ids": ["a", "b"], "items": np.array([[0.1, 0], [1 / 3, -2]])},
+    "weighted dense": {
+        "kind": "dense",
+        "ids": [1, 2, 3],
+        "items": np.array([[0.1, 0], [1, 5], [2, 1]]),
+        "measure": "minkowski",
+        "p": np.inf,
+        "weights": [1, 0.5],
+        "scaling": "zscore",
+    },
+    "records": {
+        "ids": [1, 2, 3],
+        "items": [
+            {"id": "NA", "size": "S", "day": date(2026, 1, 2), "ok": True, "n": 1},
+            {"id": "EU", "size": "L", "day": None, "ok": False, "n": 2.5},
+            {"id": "NA", "size": None, "day": date(2026, 3, 4), "ok": False, "n": None},
+        ],
+        "metadata": METADATA,
+        "schema": {
+            "id": nw.Nominal(weight=2),
+            "size": nw.Ordinal(["S", "M", "L"]),
+            "day": None,
+            "ok": nw.Binary(asymmetric=True),
+            "n": nw.Numeric(range=10),
+        },
+    },
+    "empty records": {"kind": "records"},
     "empty": {"measure": "jaccard"},
     "empty and dense": {"kind": "dense"},
 }
@@ -48,6 +74,7 @@ def contents(collection):
 @pytest.mark.parametrize("kind", COLLECTIONS)
 def test_parquet_loads_back_to_identical_answers(nearwise, client, name, tmp_path, kind):
     original = client.create_collection(name, **COLLECTIONS[kind])
+    assert nearwise.json("export", name, tmp_path / "out.csv")["rows"] >= len(original)
     nearwise("export", name, tmp_path / "out.parquet")
     nearwise("load", f"{name}-copy", tmp_path / "out.parquet")
     copy = client.collection(f"{name}-copy")

@@ -1,5 +1,6 @@
 """Public data sets load with their published counts."""
 
+import polars as pl
 import pytest
 
 # The file, its options, and the items and entries that it has.
@@ -20,6 +21,8 @@ COLLECTIONS = [
     ("text/wordnet-glosses.parquet", "", 117_659, None),
     ("molecules/hiv-morgan2-2048.parquet", "", 41_120, 1_618_024),
     ("molecules/hiv-1000.fps", "", 1_000, 29_854),
+    ("mixed/adult.data.gz", "--missing ?", 32_561, None),
+    ("mixed/penguins.csv", "", 344, None),
     ("mixed/flower.csv", "", 18, None),
     ("mixed/flower-daisy.csv", "", 153, None),
     ("mixed/penguins-daisy.csv.gz", "", 58_996, None),
@@ -65,3 +68,24 @@ def test_a_graph_loads(data_dir, nearwise, name, file, options, nodes, edges):
     info = nearwise.json("info", name)
     nearwise("drop", name)
     assert (info["node_count"], understood["edges"]) == (nodes, f"{edges:,}")
+
+
+@pytest.mark.parametrize(
+    ("file", "types", "reference", "column"),
+    [
+        ("penguins.csv", "", "penguins-daisy.csv.gz", "gower"),
+        (
+            "flower.csv",
+            "V3=asymmetric V4=nominal V5=ordinal V6=ordinal",
+            "flower-daisy.csv",
+            "asymm_V3",
+        ),
+    ],
+)
+def test_loaded_records_are_as_far_apart_as_r_finds(
+    data_dir, nearwise, client, name, file, types, reference, column
+):
+    nearwise("load", name, data_dir / "mixed" / file, *(f"--type={each}" for each in types.split()))
+    pairs = pl.read_csv(data_dir / "mixed" / reference)
+    scores = client.collection(name).compare_many(pairs["a"], pairs["b"])
+    assert scores == pytest.approx(pairs[column].to_numpy(), abs=1e-12)

@@ -92,6 +92,8 @@ def test_missing_marks_in_records(read, plain):
         ("id,x,y\na,1,2\nb,3,NA\n", {}, "line 3: .*--kind records"),
         ("userId,movieId,rating\n1,1,4\n1,2,5\n", {}, "'userId' repeats; .*--id and --feature"),
         ("a,b\nx,1\n", {"feature": "a"}, "pass --id"),
+        ("id,a\n1,XL\n", {"type": {"a": "ordinal:S,L"}}, "line 2: .* not one of its levels"),
+        ("id,a\n1,maybe\n", {"type": {"a": "binary"}}, "line 2: .* not yes, no"),
         ("a,b\nx,1\n", {"weight": "b"}, "--weight needs --feature"),
         ("a,b\nx,1\n", {"graph": True, "text": "a"}, "--text does not apply to graphs"),
         ("a,b\nb,c\n", {"graph": True}, "--header or --no-header"),

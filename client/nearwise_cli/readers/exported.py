@@ -20,7 +20,16 @@ from nearwise_cli.readers.tables import read_parquet
 _FOOTER_KEY = "nearwise"
 _VERSION = 1
 _NOT_SETTINGS = {"client", "name", "exist_ok", "replace", "ids", "items", "metadata"}
-_CLASSES = ("Additive", "Analyzer", "Dirichlet", "JelinekMercer")
+_CLASSES = (
+    "Additive",
+    "Analyzer",
+    "Dirichlet",
+    "JelinekMercer",
+    "Binary",
+    "Nominal",
+    "Numeric",
+    "Ordinal",
+)
 
 
 def footer(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, str]:
@@ -35,18 +44,31 @@ def read_exported(source: Source, options: Options) -> FileItems | FileGraph | N
         text = pl.read_parquet_metadata(io.BytesIO(source.data)).get(_FOOTER_KEY)
     if text is None:
         return None
-    with source.parsing("as an export", ValueError, TypeError, LookupError, AttributeError):
+    failures = ValueError, TypeError, LookupError, AttributeError, pl.exceptions.PolarsError
+    with source.parsing("as an export", *failures):
         described = json.loads(text)
         if described["version"] != _VERSION:
             raise ValueError("it needs a newer version of Nearwise")
+        record = described["options"].pop("record", None)
         stored, settings = Options(**described["options"]), _from_json(described["settings"])
         if _NOT_SETTINGS & settings.keys() or (options.graph and not stored.graph):
             raise ValueError("its settings do not fit")
-    table = read_parquet(source, stored)
+        data = _content(source, stored, record)
     source.understood["format"] = "Parquet, exported by Nearwise"
+    if isinstance(data, FileGraph):
+        return replace(data, directed=bool(stored.directed))
+    return replace(data, settings=settings)
+
+
+def _content(source: Source, stored: Options, record: str | None) -> FileItems | FileGraph:
     if stored.graph:
-        return replace(edges_of_table(table), directed=bool(stored.directed))
-    return replace(items_of_table(table), settings=settings)
+        return edges_of_table(read_parquet(source, stored))
+    if record is None:
+        return items_of_table(read_parquet(source, stored))
+    # Records are one struct, so that their columns may have the names of metadata.
+    frame = pl.read_parquet(io.BytesIO(source.data))
+    ids, records = frame.drop_in_place(stored.id or ""), frame.drop_in_place(record)
+    return FileItems(ids, records.struct.unnest(), frame if frame.width else None)
 
 
 def _to_json(value: Any) -> Any:

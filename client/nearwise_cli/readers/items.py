@@ -1,15 +1,13 @@
 """Finds the items in a table that has one a row: texts, lists, vectors or records."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 import nearwise as nw
-from nearwise_cli.readers.cells import is_missing_mark
 from nearwise_cli.readers.layout import fold
 from nearwise_cli.readers.long_rows import items_of_long_rows
+from nearwise_cli.readers.records import records_of_table
 from nearwise_cli.readers.results import (
     FileItems,
     numbered_ids,
@@ -18,7 +16,7 @@ from nearwise_cli.readers.results import (
     sparse_rows,
 )
 from nearwise_cli.readers.source import quote
-from nearwise_cli.readers.table import LONG_ROWS_HINT, Table, described, listed
+from nearwise_cli.readers.table import LONG_ROWS_HINT, Table, listed
 
 _TOTALS = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
 
@@ -148,41 +146,25 @@ def _of_wide_rows(
     numeric = [name for name in names if table.is_numeric(name)]
     filled = [name for name in names if table.frame[name].count()]
     kind = table.options.kind or ("dense" if numeric == filled else "records")
-    used = names if kind == "records" else numeric
-    if not (used and filled):
+    used = filled if kind == "records" else numeric
+    if not used:
         raise table.source.error("no column holds items; name one with --text or --feature")
-    data = FileItems(ids, pl.DataFrame(), table.metadata(table.others(id_column, *used)))
-    if kind == "records":
-        if numeric and not table.options.kind:
-            table.source.note(
-                "not every column has numbers; --kind dense compares just those that do"
-            )
-        return replace(data, items=_records(table, used))
-    table.source.understood["numbers"] = listed(used)
+    metadata = table.metadata(table.others(id_column, *used))
+    if kind != "records":
+        return FileItems(ids, _of_numbers(table, used, kind), metadata)
+    if numeric and not (table.options.kind or table.declared):
+        table.source.note("some columns hold text; --kind dense would compare only the numbers")
+    records, settings = records_of_table(table, used)
+    return FileItems(ids, records, metadata, settings)
+
+
+def _of_numbers(table: Table, names: list[str], kind: str) -> NDArray[np.float64] | nw.SparseRows:
+    table.source.understood["numbers"] = listed(names)
     remedy = "; --kind records allows missing values" if kind == "dense" else ""
-    columns = [table.numbers(name, remedy, optional=kind == "sparse") for name in used]
+    columns = [table.numbers(name, remedy, optional=kind == "sparse") for name in names]
     matrix = pl.DataFrame(columns).fill_null(0).to_numpy(order="c")
     if kind == "dense":
-        return replace(data, items=matrix)
+        return matrix
     rows, positions = np.nonzero(matrix)
-    sizes, features = np.count_nonzero(matrix, axis=1), pl.Series(used).gather(positions)
-    return replace(data, items=sparse_rows(sizes, features, matrix[rows, positions]))
-
-
-def _records(table: Table, names: list[str]) -> pl.DataFrame:
-    """A mark that stands for a missing number is taken to mean the same in the other columns."""
-    numeric = [name for name in names if table.is_numeric(name)]
-    marks: set[str] = set()
-    for name in numeric:
-        gaps = table.numbers(name, f"; or pass --type {name}=nominal", optional=True).is_null()
-        marks.update(table.frame[name].filter(gaps).drop_nulls().cast(pl.String))
-    records = pl.DataFrame([table.values(name) for name in names])
-    for column in records.select(pl.col(pl.String)):
-        for mark in column.filter(is_missing_mark(column)).unique().sort():
-            if mark in marks:
-                table.source.note(f"{quote(mark)} is read as missing in columns of text too")
-            else:
-                table.source.note(f"{quote(mark)} is read as a value; --missing makes it missing")
-    records = records.with_columns(pl.col(pl.String).replace(list(marks), None))
-    table.source.understood["columns"] = described(records)
-    return records
+    features = pl.Series(names).gather(positions)
+    return sparse_rows(np.count_nonzero(matrix, axis=1), features, matrix[rows, positions])

@@ -1,5 +1,6 @@
 """What a caller can say about a file. Each field is the `nearwise load` option of that name."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +54,8 @@ class Options:
 
     def __post_init__(self) -> None:
         chosen = [(name, getattr(self, name), choices) for name, choices in _CHOICES.items()]
-        chosen += [("type", value, _COLUMN_TYPES) for value in self.type.values()]
+        types = (re.sub("^ordinal:.+", "ordinal", value) for value in self.type.values())
+        chosen += [("type", value, _COLUMN_TYPES) for value in types]
         for name, value, choices in chosen:
             if value is not None and value not in choices:
                 allowed = ", ".join(map(repr, choices))

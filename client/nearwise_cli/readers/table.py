@@ -241,8 +241,8 @@ class Table:
         columns = []
         for column in map(self.values, names):
             if not column.count():
-                continue
-            if column.dtype in _METADATA_TYPES:
+                self.source.note(f"column {quote(column.name)} is empty, and is left out")
+            elif column.dtype in _METADATA_TYPES:
                 columns.append(column)
             else:
                 name = quote(column.name)
