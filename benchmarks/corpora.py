@@ -1,6 +1,7 @@
 """The collections that search is timed on: real ones from a folder, or generated look-alikes."""
 
 import gzip
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +30,16 @@ class Corpus:
     @cached_property
     def sample(self) -> np.ndarray:
         """Rows to use as queries, drawn at random."""
-        return np.random.default_rng(0).choice(len(self), QUERIES, replace=False)
+        return np.random.default_rng(0).choice(len(self), QUERIES if len(self) < 500_000 else QUERIES // 2, replace=False)
+
+    def tokens(self) -> list[list[str]]:
+        """Returns each row's words, or without texts its features as words."""
+        if self.texts:
+            return [re.findall(WORDS, text.lower()) for text in self.texts]
+        names = np.array([str(feature) for feature in range(self.counts.shape[1])], object)
+        words = names[self.counts.indices.repeat(self.counts.data.astype(int))]
+        ends = np.cumsum(self.counts.sum(axis=1)).astype(int)[:-1]
+        return [row.tolist() for row in np.split(words, ends)]
 
 
 def _of_rows(name: str, rows: list[list[int]]) -> Corpus:
@@ -60,10 +70,7 @@ def generated(
 
 def _generated_texts(count: int, length: int, features: int) -> Corpus:
     corpus = generated(count, length, features)
-    rows = corpus.counts
-    words = np.char.add("w", rows.indices.astype(str)).repeat(rows.data.astype(int))
-    ends = np.cumsum(rows.sum(axis=1)).astype(int)[:-1]
-    return _of_texts(corpus.name, [" ".join(row) for row in np.split(words, ends)])
+    return _of_texts(corpus.name, [" ".join(words) for words in corpus.tokens()])
 
 
 def short_texts(data: Path | None) -> Corpus:

@@ -1,8 +1,8 @@
 """Top-10 search, in batches, on sparse and dense collections of the usual size."""
 
 import math
-import re
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -118,12 +118,9 @@ def text(bench: Bench, corpus: Corpus) -> None:
 
 
 def bm25(bench: Bench, corpus: Corpus, collection: nw.Collection) -> None:
-    words = [re.findall(corpora.WORDS, text.lower()) for text in corpus.texts]
-    random = np.random.default_rng(1)
-    queries = [
-        random.choice(words[row], QUERY_WORDS).tolist() for row in corpus.sample if words[row]
-    ]
-    sent = [" ".join(query) for query in queries]
+    words, random = corpus.tokens(), np.random.default_rng(1)
+    queries = [random.choice(words[row], QUERY_WORDS).tolist() for row in corpus.sample if words[row]]
+    sent = [" ".join(query) for query in queries] if corpus.texts else [Counter(map(int, query)) for query in queries]
     rivals = {"bm25s": peers.bm25s(words, queries)}
     job = f"BM25 top 10, {QUERY_WORDS} words"
     race(bench, job, corpus.name, lambda: collection.search_many(sent, measure="bm25"), rivals, 2)

@@ -53,10 +53,11 @@ def _merge(left: Rows, left_row: int, right: Rows, right_row: int, pair: Pair) -
     count = 0
     while i < left_stop and j < right_stop:
         a, b, at = left.features[np.uint64(i)], right.features[np.uint64(j)], np.uint64(count)
-        # Multiplying spares a branch that cannot be predicted.
-        pair.features[at] = min(a, b)
-        pair.x[at] = left.weights[np.uint64(i)] * (a <= b)
-        pair.y[at] = right.weights[np.uint64(j)] * (b <= a)
+        # A weight whose turn has not come goes one place on, where the next step overwrites it.
+        # That spares a branch which cannot be predicted.
+        pair.features[at], pair.x[at], pair.y[at] = min(a, b), 0.0, 0.0
+        pair.x[at + np.uint64(a > b)] = left.weights[np.uint64(i)]
+        pair.y[at + np.uint64(b > a)] = right.weights[np.uint64(j)]
         i, j, count = i + (a <= b), j + (b <= a), count + 1
     features, x, y = pair.features[count:], pair.x[count:], pair.y[count:]
     if i < left_stop:

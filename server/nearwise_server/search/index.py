@@ -25,8 +25,8 @@ NO_COLUMN = -1
 # A feature in more than this share of rows is quicker to add as a column of bytes.
 _COLUMN_SHARE = 1 / 64
 _SHORTEST_COLUMN = 16
-# What columns may take beyond the postings that they replace.
-_SPARE_BYTES_PER_ENTRY, _BYTES_PER_ROW = 7.5, 40
+# Rows and postings take 16 bytes an entry. Columns may use what is left of 24.
+_SPARE_BYTES_PER_ENTRY, _BYTES_PER_ROW, _BYTES_PER_TERM = 7.5, 32, 48
 
 
 class Layout(NamedTuple):
@@ -185,6 +185,7 @@ def _choose_columns(frequencies: Ints, height: int) -> Ints:
     frequent = frequent[np.argsort(-frequencies[frequent])]
     extra_bytes = np.cumsum(height - 4 * frequencies[frequent])
     spare = _SPARE_BYTES_PER_ENTRY * frequencies.sum() - _BYTES_PER_ROW * height
+    spare -= _BYTES_PER_TERM * len(frequencies)
     return frequent[extra_bytes <= max(spare, 0)]
 
 
