@@ -30,7 +30,9 @@ class Corpus:
     @cached_property
     def sample(self) -> np.ndarray:
         """Rows to use as queries, drawn at random."""
-        return np.random.default_rng(0).choice(len(self), QUERIES if len(self) < 500_000 else QUERIES // 2, replace=False)
+        return np.random.default_rng(0).choice(
+            len(self), QUERIES if len(self) < 500_000 else QUERIES // 2, replace=False
+        )
 
     def tokens(self) -> list[list[str]]:
         """Returns each row's words, or without texts its features as words."""

@@ -34,7 +34,9 @@ def run(bench: Bench) -> None:
 def all_pairs(
     bench: Bench, corpus: Corpus, collection: nw.Collection, measure: str, vectors: sp.csr_array
 ) -> None:
-    sample = np.random.default_rng(2).choice(len(corpus), min(PEER_ITEMS, len(corpus)), replace=False)
+    sample = np.random.default_rng(2).choice(
+        len(corpus), min(PEER_ITEMS, len(corpus)), replace=False
+    )
     rivals = {"similaripy": peers.similaripy(measure, vectors, vectors[sample])}
     if measure == "dot_product":
         rivals["sparse_dot_topn"] = peers.sparse_dot_topn(vectors, vectors[sample])
@@ -55,8 +57,12 @@ def threshold_join(bench: Bench, corpus: Corpus, collection: nw.Collection) -> N
 
     sets = [row.tolist() for row in np.split(corpus.counts.indices, corpus.counts.indptr[1:-1])]
     ours, theirs = [], []
-    cost = bench.seconds(lambda: ours.append(collection.join(threshold=THRESHOLD, progress=False)), 3)
-    peer = bench.seconds(lambda: theirs.extend(prefix_filtered_pairs(sets, "jaccard", THRESHOLD)), 1)
+    cost = bench.seconds(
+        lambda: ours.append(collection.join(threshold=THRESHOLD, progress=False)), 3
+    )
+    peer = bench.seconds(
+        lambda: theirs.extend(prefix_filtered_pairs(sets, "jaccard", THRESHOLD)), 1
+    )
     found = set(zip(ours[0].left, ours[0].right, strict=True))
     assert {(min(a, b), max(a, b)) for a, b, _ in theirs} == found
     job = f"Jaccard join at {THRESHOLD}"
@@ -70,7 +76,9 @@ def under_writes(bench: Bench, corpus: Corpus, collection: nw.Collection) -> Non
     cuts = rows.indptr[1:-1]
     items = [
         dict(zip(features.tolist(), weights.tolist(), strict=True))
-        for features, weights in zip(np.split(rows.indices, cuts), np.split(rows.data, cuts), strict=True)
+        for features, weights in zip(
+            np.split(rows.indices, cuts), np.split(rows.data, cuts), strict=True
+        )
     ]
 
     def latency() -> float:
@@ -83,7 +91,9 @@ def under_writes(bench: Bench, corpus: Corpus, collection: nw.Collection) -> Non
     def write() -> None:
         due = time.perf_counter()
         while not stop.wait(max((due := due + 1 / WRITES_PER_SECOND) - time.perf_counter(), 0)):
-            collection.upsert([int(random.integers(len(corpus)))], [items[random.integers(len(items))]])
+            collection.upsert(
+                [int(random.integers(len(corpus)))], [items[random.integers(len(items))]]
+            )
 
     quiet, writer = latency(), threading.Thread(target=write)
     writer.start()

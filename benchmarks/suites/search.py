@@ -119,8 +119,14 @@ def text(bench: Bench, corpus: Corpus) -> None:
 
 def bm25(bench: Bench, corpus: Corpus, collection: nw.Collection) -> None:
     words, random = corpus.tokens(), np.random.default_rng(1)
-    queries = [random.choice(words[row], QUERY_WORDS).tolist() for row in corpus.sample if words[row]]
-    sent = [" ".join(query) for query in queries] if corpus.texts else [Counter(map(int, query)) for query in queries]
+    queries = [
+        random.choice(words[row], QUERY_WORDS).tolist() for row in corpus.sample if words[row]
+    ]
+    sent = (
+        [" ".join(query) for query in queries]
+        if corpus.texts
+        else [Counter(map(int, query)) for query in queries]
+    )
     rivals = {"bm25s": peers.bm25s(words, queries)}
     job = f"BM25 top 10, {QUERY_WORDS} words"
     race(bench, job, corpus.name, lambda: collection.search_many(sent, measure="bm25"), rivals, 2)

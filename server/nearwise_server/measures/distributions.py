@@ -13,6 +13,7 @@ from nearwise_server.arrays import Floats
 from nearwise_server.compiled import helper, inline
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.logarithm import log
 from nearwise_server.measures.pair import Pair, shared_count, support_size, total
 
 _LN2 = math.log(2)
@@ -90,22 +91,30 @@ def _log_terms(formula: Formula, pair: Pair, count: int, left: Mixture, right: M
     x, y, u, v = pair.x, pair.y, pair.u, pair.v
     if formula.reverse:
         x, y, u, v, left, right = y, x, v, u, right, left
-    for i in range(count + 1):
+    terms, is_psi = pair.terms[: count + 1], formula.code == f.PSI
+    is_cross_entropy, tiny = formula.code == f.CROSS_ENTROPY, 0
+    for i in range(len(terms)):
         p, q = u[i], v[i]
-        factor = p - q if formula.code == f.PSI else p
-        if p > _TINY and q > _TINY:
-            if factor < 0:  # Either order of the sides then gives PSI the same bits.
-                factor, p, q = -factor, q, p
-            pair.terms[i] = factor * math.log((1 if formula.code == f.CROSS_ENTROPY else p) / q)
+        tiny += (min(p, q) <= _TINY) & (x[i] + y[i] + pair.gains[i] != 0)
+        if is_psi:
+            # Either order of the sides then gives the same bits.
+            p, q = max(p, q), min(p, q)
+        terms[i] = (p - q if is_psi else p) * log((1 if is_cross_entropy else p) / max(q, _TINY))
+    for i in range(len(terms) if tiny else 0):
+        if min(u[i], v[i]) > _TINY:
             continue
+        if x[i] == 0 and left.prior == 0:
+            terms[i] = np.inf if is_psi and y[i] else 0.0
+            continue
+        factor = u[i] - v[i] if is_psi else u[i]
         log_p = _log_probability(left, x[i], pair.gains[i])
         log_q = _log_probability(right, y[i], pair.gains[i])
         if log_p == -np.inf:
-            pair.terms[i] = np.inf if formula.code == f.PSI and log_q > -np.inf else 0.0
+            terms[i] = np.inf if is_psi and log_q > -np.inf else 0.0
         elif log_q == -np.inf:
-            pair.terms[i] = np.inf
+            terms[i] = np.inf
         else:
-            pair.terms[i] = factor * ((0 if formula.code == f.CROSS_ENTROPY else log_p) - log_q)
+            terms[i] = factor * ((0 if is_cross_entropy else log_p) - log_q)
 
 
 @inline
@@ -128,25 +137,26 @@ def _absent_entropy(formula: Formula, pair: Pair, count: int, background: Backgr
 @inline
 def _js_term(p: float, q: float) -> float:
     both = p + q
-    if p == 0 or q == 0:
-        return both * (_LN2 / 2)
-    gap = ((p - q) / both) ** 2
-    if gap < 1e-4:
-        # The logarithms would cancel here, and the distance's square root would magnify the loss.
-        return both * gap * (1 / 4 + gap * (1 / 24 + gap * (1 / 60 + gap / 112)))
-    return (p * math.log(2 * p / both) + q * math.log(2 * q / both)) / 2
+    inverse = 1 / max(both, _TINY)
+    gap = ((p - q) * inverse) ** 2
+    # For a small gap the logarithms cancel, and the distance's square root would magnify the loss.
+    series = both * gap * (1 / 4 + gap * (1 / 24 + gap * (1 / 60 + gap * (1 / 112))))
+    direct = (p * log(2 * p * inverse) + q * log(2 * q * inverse)) / 2
+    return series if gap < 1e-4 else direct
 
 
 @inline
 def _bounded_divergence(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
     u, v, terms = pair.u[: count + 1], pair.v[: count + 1], pair.terms[: count + 1]
     is_js = formula.code in (f.JS, f.JS_DISTANCE)
-    for i in range(count + 1):
-        if is_js:
+    if is_js:
+        for i in range(len(terms)):
             terms[i] = _js_term(u[i], v[i])
-        elif formula.code == f.HELLINGER:
+    elif formula.code == f.HELLINGER:
+        for i in range(len(terms)):
             terms[i] = (math.sqrt(u[i]) - math.sqrt(v[i])) ** 2 / 2
-        else:
+    else:
+        for i in range(len(terms)):
             terms[i] = abs(u[i] - v[i]) / 2
     summed, highest = total(terms), _LN2 if is_js else 1.0
     disjoint = formula.smoothing == f.NO_SMOOTHING and shared_count(pair, count) == 0
