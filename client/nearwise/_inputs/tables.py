@@ -137,7 +137,7 @@ def _is_missing(value: object) -> bool:
     return type(value).__name__ == "NAType"
 
 
-def _type_of(python_type: type) -> pb.ValueType | None:
+def _type_of(python_type: type) -> "pb.ValueType | None":
     return next((kind for classes, kind in _TYPES if issubclass(python_type, classes)), None)
 
 
