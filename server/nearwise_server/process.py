@@ -22,6 +22,7 @@ def serve(settings: ServerSettings) -> None:
     _log_as_json(settings.log_level)
     # A small call needs the interpreter several times, and would wait 5 ms for each.
     sys.setswitchinterval(0.001)
+    gc.set_threshold(20_000)  # Loading makes many objects and little garbage.
     try:
         with closing(Server(settings)) as server:
             server.load()

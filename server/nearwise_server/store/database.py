@@ -18,11 +18,12 @@ _PRAGMAS = (
     "page_size = 16384",
     "auto_vacuum = INCREMENTAL",
     "journal_mode = WAL",
-    "journal_size_limit = 33554432",
+    "journal_size_limit = 8388608",
+    "wal_autocheckpoint = 2048",  # 32 MiB: `tidy` usually comes first, when no caller waits.
     "synchronous = FULL",
     "secure_delete = OFF",
 )
-_PAGES_PER_SHRINK = 256
+_PAGES_PER_STEP = 256
 
 
 class Database:
@@ -56,17 +57,16 @@ class Database:
         except (DBAPIError, sqlite3.Error) as error:
             raise Unavailable(f"the store failed: {getattr(error, 'orig', error)}") from error
 
-    def shrink(self) -> bool:
-        """Returns a little free space to the file system. Says whether to call again."""
+    def tidy(self) -> bool:
+        """Frees a little space, or else empties the write-ahead log. Says whether to call again."""
         with self.transaction() as connection:
-            if not _is_sparse(connection):
-                return False
-            # The pragma frees one page a step, and only a script is stepped to its end.
-            script = f"PRAGMA incremental_vacuum({_PAGES_PER_SHRINK})"
-            connection.connection.executescript(script)
-            if _is_sparse(connection):
-                return True
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+            if was_sparse := _is_sparse(connection):
+                # The pragma frees one page a step, and only a script is stepped to its end.
+                connection.connection.executescript(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP})")
+                if _is_sparse(connection):
+                    return True
+            mode = "TRUNCATE" if was_sparse else "PASSIVE"
+            connection.exec_driver_sql(f"PRAGMA wal_checkpoint({mode})").all()
             return False
 
     def close(self) -> None:

@@ -118,7 +118,7 @@ class Store:
         """Frees a little disk, and says whether to call again. For one thread only."""
         batches = [self._garbage[i] for i in range(min(len(self._garbage), _SWEEP_BATCHES))]
         if not batches:
-            return self._database.shrink()
+            return self._database.tidy()
         with self._database.transaction() as connection:
             finished = _delete_some_chunks(connection, batches)
         for _ in batches if finished else ():
