@@ -6,6 +6,7 @@ from typing import Self
 
 from nearwise._operation import D
 from nearwise._private_server import PrivateServer
+from nearwise._services.admin import Admin
 from nearwise._services.collections import Collections
 from nearwise._services.compare import InlineComparisons
 from nearwise._services.graphs import Graphs
@@ -20,7 +21,7 @@ from nearwise._transport.settings import (
 )
 
 
-class BaseClient(InlineComparisons[D], Information[D], Collections[D], Graphs[D]):
+class BaseClient(InlineComparisons[D], Information[D], Collections[D], Graphs[D], Admin[D]):
     @property
     def address(self) -> str:
         return self._driver.settings.address

@@ -16,13 +16,14 @@ class Handler:
         self._catalog = catalog
 
     def backup(self, request: pb.BackupRequest) -> Iterator[pb.BackupResponse]:
-        unsent = bytearray()
+        unsent, offset = bytearray(), 0
         for piece in write_backup(self._catalog):
             unsent += piece
             while len(unsent) > REPLY_PART_BYTES:
-                yield pb.BackupResponse(data=bytes(unsent[:REPLY_PART_BYTES]))
+                yield pb.BackupResponse(data=bytes(unsent[:REPLY_PART_BYTES]), offset=offset)
                 del unsent[:REPLY_PART_BYTES]
-        yield pb.BackupResponse(data=bytes(unsent))
+                offset += REPLY_PART_BYTES
+        yield pb.BackupResponse(data=bytes(unsent), offset=offset)
 
     def restore(self, requests: Iterator[pb.RestoreRequest]) -> pb.RestoreResponse:
         first = next(requests, pb.RestoreRequest())
