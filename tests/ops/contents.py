@@ -1,0 +1,60 @@
+"""A little of everything that a store can hold, and a way to read it all back."""
+
+import numpy as np
+
+import nearwise as nw
+
+
+def fill(client):
+    analyzer = nw.Analyzer("character", min_n=2, stop_words=["the"])
+    metadata = [{"n": 1, "x": 0.5, "s": "é", "on": True, "tags": ["p", "q"]}, {"n": 2**62}, {}]
+    texts = client.create_collection("texts", weighting="tfidf", analyzer=analyzer)
+    texts.upsert(["a", "😀", "gone"], ["the red fox", "red hen", "owl"], metadata)
+    texts.delete(["gone"])
+    baskets = client.create_collection("baskets", measure="tversky", alpha=0.25, beta=0.5)
+    baskets.upsert([-(2**63), 7], [{1, 2}, {2, 3}])
+    topics = client.create_collection("topics", kind="dense", measure="js")
+    topics.upsert([1, 2], np.array([[0.1, 0.9], [1e-300, 3]]))
+    client.create_collection("empty")
+    client.create_graph("roads", [("a", "b", 1.5), ("a", "b", 4), ("b", "c", 2)], nodes=["island"])
+    client.create_graph("follows", [(1, 2), (2, 3)], directed=True, index_budget_bytes=0)
+
+
+def edit(client):
+    texts, roads = client.collection("texts"), client.graph("roads")
+    texts.upsert(["b", "c"], ["blue fox", "hen"], [{"n": 3}, {}])
+    texts.set_metadata(["😀"], [{"s": "new"}])
+    texts.delete(["c"])
+    client.collection("baskets").update([7], [{3: 2.5}], "add")
+    client.collection("topics").upsert([3], np.array([[2.0, 2.0]]))
+    roads.add_edges([("c", "d", 1), ("d", "e", 7)])
+    roads.set_edges([("b", "c", 3)])
+    roads.remove_edges([("d", "e")])
+
+
+def read(client):
+    """Returns it all as JSON values."""
+    return {
+        "collections": {
+            name: _collection(client.collection(name)) for name in client.collections()
+        },
+        "graphs": {name: _graph(client.graph(name)) for name in client.graphs()},
+    }
+
+
+def _collection(collection):
+    info, items = collection.info(), sorted(collection.scan(), key=lambda item: item[0])
+    rows = [
+        [id, sorted(map(list, item.items())) if isinstance(item, dict) else item.tolist(), metadata]
+        for id, item, metadata in items
+    ]
+    described = {"measure": info.measure, "parameters": info.parameters, "items": rows}
+    if collection.name == "texts":  # Depends on the analyser and the weighting.
+        described["fox"] = [[id, round(score, 9)] for id, score in collection.search("the fox")]
+    return described
+
+
+def _graph(graph):
+    data = graph.export()
+    edges = sorted(map(list, data.to_polars().rows()))
+    return {"directed": data.directed, "nodes": sorted(data.nodes.tolist()), "edges": edges}
