@@ -41,19 +41,19 @@ def _threaded(task: Callable[[Any], list[Any]], queries: Any) -> list[Any]:
         return [result for results in pool.map(task, shares) for result in results]
 
 
-def similaripy(measure: str, stored: sp.csr_array, queries: sp.csr_array) -> Search:
+def similaripy(measure: str, stored: sp.csr_array, queries: sp.csr_array, k: int = K) -> Search:
     import similaripy
 
     left, right = queries.astype(np.float32), sp.csr_array(stored.T.astype(np.float32))
     similarity = getattr(similaripy, measure)
-    return Search(lambda: similarity(left, right, k=K, verbose=False, num_threads=CORES), _rows_of)
+    return Search(lambda: similarity(left, right, k=k, verbose=False, num_threads=CORES), _rows_of)
 
 
-def sparse_dot_topn(stored: sp.csr_array, queries: sp.csr_array) -> Search:
+def sparse_dot_topn(stored: sp.csr_array, queries: sp.csr_array, k: int = K) -> Search:
     from sparse_dot_topn import sp_matmul_topn
 
     left, right = (sp.csr_matrix(each, dtype=np.float32) for each in (queries, stored.T))
-    return Search(lambda: sp_matmul_topn(left, right, top_n=K, n_threads=CORES), _rows_of)
+    return Search(lambda: sp_matmul_topn(left, right, top_n=k, n_threads=CORES), _rows_of)
 
 
 def _qdrant_vectors(rows: sp.csr_array) -> list[Any]:

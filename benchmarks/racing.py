@@ -10,9 +10,9 @@ from benchmarks.peers import K, Search
 
 
 def top_scores(hits: nw.HitsBatch) -> np.ndarray:
-    scores = np.zeros((len(hits), K))
-    scores[np.arange(K) < np.diff(hits.offsets)[:, None]] = hits.flat_scores
-    return scores
+    """Returns each query's first K scores, padded with 0."""
+    places = hits.offsets[:-1, None] + np.arange(K)
+    return np.where(places < hits.offsets[1:, None], hits.flat_scores.take(places, mode="clip"), 0)
 
 
 def microseconds(bench: Bench, search: Callable[[], nw.HitsBatch]) -> float:
