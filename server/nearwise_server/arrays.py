@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 def offsets_of(lengths: Array) -> Ints:
     """Returns where each row starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return offsets
 
 

@@ -9,6 +9,8 @@ from nearwise_server.compiled import inline, kernel
 
 ABSENT = -1
 
+_SALT = secrets.randbits(31)
+
 
 def empty_table(capacity: int) -> Codes:
     """Returns a table for so many keys: a random salt, then a power of two of slots.
@@ -16,7 +18,7 @@ def empty_table(capacity: int) -> Codes:
     The salt keeps any chosen set of keys from colliding. A slot holds a position plus one.
     """
     table = np.zeros(1 + (2 << max(capacity - 1, 1).bit_length()), np.int32)
-    table[0] = secrets.randbits(31)
+    table[0] = _SALT
     return table
 
 

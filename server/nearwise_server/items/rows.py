@@ -61,9 +61,12 @@ class Rows(NamedTuple):
         return taken
 
     def traits(self) -> Bytes:
+        return self.survey()[0]
+
+    def survey(self) -> tuple[Bytes, int, int]:
+        """Returns each row's traits, those that any row has, and the greatest length."""
         traits = np.empty(self.height, np.uint8)
-        _find_traits(self.offsets, self.weights, traits)
-        return traits
+        return traits, *_survey(self.offsets, self.weights, traits)
 
 
 NO_ROWS = Rows(np.zeros(1, np.int64), NO_FEATURES, np.empty(0))
@@ -101,6 +104,12 @@ def _traits_of(weights: Floats) -> int:
 
 
 @kernel
-def _find_traits(offsets: Ints, weights: Floats, traits: Bytes) -> None:
+def _survey(offsets: Ints, weights: Floats, traits: Bytes) -> tuple[int, int]:
+    any_traits = longest = 0
     for row in range(len(traits)):
         traits[row] = _traits_of(weights[offsets[row] : offsets[row + 1]])
+        any_traits, longest = (
+            any_traits | traits[row],
+            max(longest, offsets[row + 1] - offsets[row]),
+        )
+    return any_traits, longest

@@ -1,4 +1,4 @@
-"""A logarithm in plain arithmetic. Loops over it vectorise, as those over the C library's cannot."""
+"""A logarithm in plain arithmetic, which vectorises as the C library's cannot."""
 
 import math
 

@@ -2,10 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from nearwise_server.errors import InvalidInput
+from nearwise_server.lazy import lazy
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.registry import SPECS, Family, Spec
 from nearwise_server.measures.smoothing import Smoothing
@@ -55,7 +55,7 @@ class Measure:
     def name(self) -> str:
         return self.spec.name
 
-    @cached_property
+    @lazy
     def smoothing(self) -> Smoothing | None:
         """None unless the caller chose, even if the choice was no smoothing."""
         given = self.parameters.get("smoothing")
@@ -85,7 +85,7 @@ class Measure:
         kept = self.symmetric and self.identity and self.parameters.get("alpha", 1) >= 1
         return self.spec.metric and kept and not moving
 
-    @cached_property
+    @lazy
     def raw_range(self) -> tuple[float, float]:
         """The lowest and the highest score before the transform."""
         highest = self.spec.highest
@@ -104,7 +104,7 @@ class Measure:
         unit = unit_of(self.parameters["base"]) if "base" in self.parameters else ""
         return f"square root of {unit}" if self.spec.code == f.JS_DISTANCE else unit
 
-    @cached_property
+    @lazy
     def formula(self) -> f.Formula:
         """The formula for sparse rows, without statistics."""
         get = self.parameters.get

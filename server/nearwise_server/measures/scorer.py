@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items.batch import Form
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.items.rows import NEGATIVE, NOT_BINARY, PROPORTIONS, SMALL, Describe, Rows
+from nearwise_server.lazy import lazy
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.definition import score_pairs
 from nearwise_server.measures.formula import Formula
@@ -22,13 +22,12 @@ from nearwise_server.measures.smoothing import proportions_refusal
 NO_OVERLAPS: Bools = np.empty(0, np.bool_)
 
 
-@dataclass(frozen=True)
 class Side:
-    """The items of one operand."""
+    """The items of one operand. `forms` says how they were given, if they were inline."""
 
-    rows: Rows
-    describe: Describe
-    forms: Bytes | None = None  # How inline items were given.
+    def __init__(self, rows: Rows, describe: Describe, forms: Bytes | None = None) -> None:
+        self.rows, self.describe, self.forms = rows, describe, forms
+        self.traits, self.any_traits, self.longest = rows.survey()
 
     def __len__(self) -> int:
         return self.rows.height
@@ -39,18 +38,6 @@ class Side:
         forms = None if self.forms is None else self.forms[start:stop]
         return Side(self.rows.between(start, stop), lambda row: self.describe(start + row), forms)
 
-    @cached_property
-    def traits(self) -> Bytes:
-        return self.rows.traits()
-
-    @cached_property
-    def any_traits(self) -> int:
-        return int(np.bitwise_or.reduce(self.traits))
-
-    @cached_property
-    def longest(self) -> int:
-        return self.rows.longest
-
 
 @dataclass(frozen=True)
 class Scorer:
@@ -58,12 +45,12 @@ class Scorer:
     formula: Formula
     space: FeatureSpace
 
-    @property
+    @lazy
     def signed_traits(self) -> int:
         """The traits of rows that have a negative weight after weighting."""
         return 0 if self.formula.binary else NEGATIVE | SMALL * self.formula.sublinear
 
-    @property
+    @lazy
     def suspect_traits(self) -> int:
         """The traits of rows that `check` or `check_support` may refuse."""
         formula, spec = self.formula, self.measure.spec

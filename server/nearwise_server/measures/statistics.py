@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from nearwise_server.arrays import Bools, Codes, Floats
 from nearwise_server.items.rows import Rows
+from nearwise_server.lazy import lazy
 
 _Result = TypeVar("_Result")
 
@@ -52,22 +52,22 @@ class Statistics:
     width: int  # The length of dense rows, or 0.
     shares: Shares
 
-    @cached_property
+    @lazy
     def live_features(self) -> int:
         return self.width or int(np.count_nonzero(self.frequencies))
 
-    @cached_property
+    @lazy
     def idf(self) -> Floats:
         """The IDF of each feature, and last that of an unseen one."""
         return np.log((1 + self.item_count) / (1 + self._frequencies_and_unseen())) + 1
 
-    @cached_property
+    @lazy
     def bm25_idf(self) -> Floats:
         """As `idf`, in Lucene's form."""
         frequencies = self._frequencies_and_unseen()
         return np.log1p((self.item_count - frequencies + 0.5) / (frequencies + 0.5))
 
-    @cached_property
+    @lazy
     def mean_length(self) -> tuple[float, float]:
         """The mean total weight of an item times a scale, and that scale."""
         weight, scale = sum(self.shares.map(_total_weight)), 1.0
@@ -75,7 +75,7 @@ class Statistics:
             weight, scale = float(self._pooled(_DOWNSCALE).sum()), _DOWNSCALE
         return weight / max(self.item_count, 1), scale
 
-    @cached_property
+    @lazy
     def background(self) -> Floats:
         """(C + 1) / (T + 1) for pooled counts C with total T, and last an unseen feature's."""
         scale = self.mean_length[1]

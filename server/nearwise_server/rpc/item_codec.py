@@ -1,20 +1,21 @@
 """Items on the wire. The plain and the columnar forms all decode to one batch."""
 
 from collections.abc import Sequence
+from itertools import accumulate, chain
 
 import numpy as np
 
 from nearwise.v1 import items_pb2 as pb
 from nearwise.wire import get_array, put_array
-from nearwise_server.arrays import Codes, Ints, offsets_of, row_of
+from nearwise_server.arrays import Codes, Ints, row_of
 from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items.batch import Batch, Form, concatenate_batches
 from nearwise_server.items.rows import Rows
 from nearwise_server.items.samples import count_alone
 from nearwise_server.items.text import Analyzer
-from nearwise_server.keys import NO_KEYS, Keys, are_strings, concatenate_keys, factorize
+from nearwise_server.keys import NO_KEYS, Keys, are_strings, factorize
 from nearwise_server.rpc.enum_codec import enum_name
-from nearwise_server.rpc.key_codec import decode_keys, encode_keys
+from nearwise_server.rpc.key_codec import decode_key_lists, decode_keys, encode_keys
 from nearwise_server.rpc.sample_codec import decode_sample
 
 _FORMS = {"set": Form.SET, "tokens": Form.TOKENS, "weights": Form.WEIGHTS}
@@ -45,6 +46,8 @@ def decode_plain(items: Sequence[pb.Item], analyzer: Analyzer, noun: str, first:
     forms = [item.WhichOneof("form") for item in items]
     if None in forms:
         raise InvalidInput(f"{noun} {first + forms.index(None)} is null")
+    if len(set(forms)) == 1:
+        return _decode_run(items, str(forms[0]), analyzer, noun, first)
     starts = [i for i, form in enumerate(forms) if i == 0 or form != forms[i - 1]]
     runs = [
         _decode_run(items[start:stop], str(forms[start]), analyzer, noun, first + start)
@@ -89,18 +92,19 @@ def _decode_vectors(items: Sequence[pb.Item], noun: str, first: int) -> Batch:
 
 
 def _decode_listed(items: Sequence[pb.Item], form: str, noun: str, first: int) -> Batch:
-    features, weights = [], []
-    for position, item in enumerate(items, first):
-        listed = item.weights.features if form == "weights" else getattr(item, form)
-        features.append(decode_keys(listed, f"{noun} {position}"))
-        if form == "weights":
-            weights.append(get_array(item.weights.values, np.float64))
-            if len(weights[-1]) != len(features[-1]):
-                counts = f"{len(features[-1])} features but {len(weights[-1])} weights"
-                raise InvalidInput(f"{noun} {position} has {counts}")
-    keys = concatenate_keys(features, "feature")
-    offsets = offsets_of(np.array([len(each) for each in features], np.int64))
-    values = np.concatenate(weights) if weights else np.ones(len(keys))
+    lists = [item.weights.features if form == "weights" else getattr(item, form) for item in items]
+    keys, lengths = decode_key_lists(lists, lambda i: f"{noun} {first + i}")
+    offsets = np.array([0, *accumulate(lengths)], np.int64)
+    if form == "weights":
+        weights = [item.weights.values[:] for item in items]
+        for i, (given, length) in enumerate(zip(weights, lengths, strict=True)):
+            if len(given) != length:
+                raise InvalidInput(
+                    f"{noun} {first + i} has {length} features but {len(given)} weights"
+                )
+        values = np.fromiter(chain.from_iterable(weights), np.float64, len(keys))
+    else:
+        values = np.ones(len(keys))
     forms = np.full(len(items), _FORMS[form], np.uint8)
     return Batch(offsets, keys, None, values, forms, None, first)
 

@@ -1,12 +1,15 @@
 """Ids, features and nodes on the wire."""
 
+from collections.abc import Callable
+from itertools import chain
+
 import numpy as np
 
 from nearwise.v1 import keys_pb2
 from nearwise.wire import get_array, put_array
 from nearwise_server.arrays import Array, Ints
 from nearwise_server.errors import InvalidInput, LimitExceeded, quote
-from nearwise_server.keys import NO_KEYS, KeyIndex, Keys, are_strings, string_keys
+from nearwise_server.keys import NO_KEYS, KeyIndex, Keys, are_strings, concatenate_keys, string_keys
 from nearwise_server.limits import KEY_CHARACTERS
 
 
@@ -17,6 +20,24 @@ def decode_keys(message: keys_pb2.Keys, field: str) -> Keys:
     if message.integers:
         raise InvalidInput(f"{field} holds both strings and integers; use one type")
     return _checked_strings(message.strings[:], field)
+
+
+def decode_key_lists(
+    messages: list[keys_pb2.Keys], field_of: Callable[[int], str]
+) -> tuple[Keys, list[int]]:
+    """Returns the features of many items end to end, and how many each has."""
+    strings = [message.strings[:] for message in messages]
+    integers = [message.integers[:] for message in messages]
+    lists = strings if any(strings) else integers
+    joined = list(chain.from_iterable(lists))
+    if lists is integers:
+        return np.array(joined, np.int64), list(map(len, lists))
+    if any(integers) or max(map(len, joined)) > KEY_CHARACTERS:
+        # One of these refuses, and names the culprit.
+        concatenate_keys(
+            [decode_keys(each, field_of(i)) for i, each in enumerate(messages)], "feature"
+        )
+    return string_keys(joined), list(map(len, lists))  # type: ignore[arg-type]
 
 
 def decode_key(message: keys_pb2.Key, field: str) -> Keys:

@@ -1,6 +1,7 @@
 """Exact top-k and threshold search, chunk by chunk on all cores."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -12,14 +13,15 @@ from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.definition import transformed
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.pair import new_pair
+from nearwise_server.measures.pair import Pair, new_pair
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.search.heap import Heaps, new_heaps, sort_heap
 from nearwise_server.search.index import BLOCK
 from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
-from nearwise_server.search.products import new_sums
+from nearwise_server.search.products import Sums, new_sums
 from nearwise_server.search.scattered import Scattered
-from nearwise_server.search.select import NO_ID, Rules, new_tournament, search_segment
+from nearwise_server.search.segments import SEGMENT_ROWS
+from nearwise_server.search.select import NO_ID, Rules, Tournament, new_tournament, search_segment
 from nearwise_server.search.snapshot import Snapshot
 from nearwise_server.work import CORES, in_parallel, spans
 
@@ -29,6 +31,7 @@ _FILTERED_ENTRIES_PER_CHUNK = 1 << 30
 _SCANNED_ENTRIES_PER_CHUNK = 1 << 21
 _DENSE_QUERIES_PER_CHUNK = 64
 _HITS_PER_CHUNK = 1 << 19
+_USUAL_ENTRIES = 4000
 # Below this, handing a chunk to another thread costs more than it saves.
 _LEAST_ENTRIES_PER_CHUNK = 1 << 23
 
@@ -44,6 +47,24 @@ class Hits(NamedTuple):
 class Queries(NamedTuple):
     side: Side
     own_ids: Codes  # For each query an id code to leave out, or NO_ID.
+
+
+class _Scratch(threading.local):
+    """Each thread's working space. Making it afresh would cost a small call a tenth of its time."""
+
+    def __init__(self) -> None:
+        self._kept = self._new(SEGMENT_ROWS // BLOCK, _USUAL_ENTRIES)
+
+    def holding(self, blocks: int, entries: int) -> tuple[Sums, Tournament, Pair]:
+        fits = blocks * BLOCK <= SEGMENT_ROWS and entries <= _USUAL_ENTRIES
+        return self._kept if fits else self._new(blocks, entries)
+
+    @staticmethod
+    def _new(blocks: int, entries: int) -> tuple[Sums, Tournament, Pair]:
+        return new_sums(blocks * BLOCK, entries), new_tournament(blocks), new_pair(entries)
+
+
+_scratch = _Scratch()
 
 
 def search(
@@ -111,8 +132,7 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | No
             floor, plan.counted, plan.needs_overlap, worst, queries.own_ids, only_later, needs_all
         )
         blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
-        sums, tournament = new_sums(blocks * BLOCK, side.longest), new_tournament(blocks)
-        pair = new_pair(side.longest + snapshot.longest)
+        sums, tournament, pair = _scratch.holding(blocks, side.longest + snapshot.longest)
         for segment in plan.segments:
             products = dense_products(probes, segment)
             if search_segment(
@@ -124,7 +144,7 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | No
 
 def hits_of(heaps: Heaps, formula: Formula, threshold: float | None) -> Hits:
     """Empties heaps into the reported scores that reach the threshold."""
-    room = int(heaps.counts.sum())
+    room = heaps.keys.size if heaps.keys.size < _USUAL_ENTRIES else int(heaps.counts.sum())
     hits = Hits(heaps.counts, np.empty(room, np.int32), np.empty(room))
     kept = _collect(heaps, formula, math.nan if threshold is None else threshold, hits)
     return Hits(hits.counts, hits.ids[:kept], hits.scores[:kept])

@@ -14,7 +14,7 @@ from nearwise_server.keys import Keys
 from nearwise_server.limits import HITS_PER_QUERY, check_limit
 from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
-from nearwise_server.measures.scorer import Scorer
+from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.search.index import NO_VECTORS, narrowed, project
 from nearwise_server.search.index_cache import IndexCache
 from nearwise_server.search.products import Probes
@@ -73,6 +73,7 @@ class Plan:
         self.projection = bounds.choose_projection(formula, signed)
         self.counted = bounds.is_counted(formula) and not formula.dense
         self.needs_overlap = _disjoint_is_worst(formula, signed)
+        self.stored: list[Side] = []  # The rows of each of `segments`.
         self.segments = self._segments(load.queries)
 
     def worst_scores(self, query_traits: Bytes) -> Floats:
@@ -82,9 +83,10 @@ class Plan:
             return np.full(len(query_traits), np.nan)
         if self.formula.code not in _SIGNED_MEASURES:
             return np.full(len(query_traits), lowest if self.formula.sign > 0 else highest)
-        return np.where(
-            (query_traits | self.snapshot.traits) & self.scorer.signed_traits, np.nan, 0
-        )
+        if self.needs_overlap:
+            return np.zeros(len(query_traits))
+        signed = (query_traits | self.snapshot.traits) & self.scorer.signed_traits
+        return np.where(signed, np.nan, 0)
 
     def probes(self, queries: Rows) -> Probes:
         vectors, numbers = project(self.formula, self.projection, queries, is_query=True)
@@ -114,6 +116,7 @@ class Plan:
             if len(index.layout.rows):
                 items = part.segment.items
                 segments.append(Candidates(index, items.rows, items.ids, allowed, *factors))
+                self.stored.append(part.segment.side)
         return segments
 
     def _indexes(self, part: Part, selection: Selection | None, queries: int) -> IndexCache:

@@ -102,13 +102,12 @@ class _Recommender:
 
     def hits(self) -> Hits:
         if self._k and self._liked:
-            for segment in self._plan.segments:
-                self._visit(segment)
+            for segment, stored in zip(self._plan.segments, self._plan.stored, strict=True):
+                self._visit(segment, stored)
         return hits_of(self._heaps, AS_IS, self._plan.wanted.threshold)
 
-    def _visit(self, segment: Candidates) -> None:
+    def _visit(self, segment: Candidates, stored: Side) -> None:
         rows, limits = self._bounds(segment)
-        stored = Side(segment.rows, str)
         most = max(pairs_per_chunk(self._side, stored) // len(self._side), 1)
         step = self._k
         while len(rows := rows[(hopeful := ~(limits < self._least()))]):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,8 @@ from nearwise_server.arrays import Array, Bools, Codes, Ints
 from nearwise_server.items import metadata
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import Rows, concatenate_rows
+from nearwise_server.lazy import lazy
+from nearwise_server.measures.scorer import Side
 from nearwise_server.recent import Recent
 from nearwise_server.search.index_cache import IndexCache
 from nearwise_server.work import spans
@@ -62,7 +63,7 @@ class Selection:
     indexes: IndexCache | None = None
     queries: int = 0
 
-    @cached_property
+    @lazy
     def count(self) -> int:
         return int(np.count_nonzero(self.mask))
 
@@ -72,17 +73,17 @@ class Segment:
 
     def __init__(self, items: Items) -> None:
         self.items = items
-        self.traits = items.rows.traits()
-        self.longest = items.rows.longest
+        self.side = Side(items.rows, str)  # For scoring; refusals name ids through the snapshot.
+        self.traits, self.longest = self.side.traits, self.side.longest
         self.indexes = IndexCache(items.rows)
         self._selections: Recent[Selection] = Recent(_FILTERS_KEPT)
 
-    @cached_property
+    @lazy
     def totals(self) -> Array:
         rows = self.items.rows
         return np.bincount(np.arange(rows.height).repeat(rows.lengths), rows.weights, rows.height)
 
-    @cached_property
+    @lazy
     def metadata_bytes(self) -> int:
         return int(self.items.metadata.estimated_size())
 
@@ -118,7 +119,7 @@ class Part:
     def rows(self) -> Rows:
         return self.segment.items.rows
 
-    @cached_property
+    @lazy
     def live_weight(self) -> float:
         with np.errstate(over="ignore"):
             return float(np.where(self.live, self.segment.totals, 0).sum())

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -22,6 +21,7 @@ from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import NO_FEATURES, TRAITS, Describe, Rows
 from nearwise_server.keys import NO_KEYS, KeyIndex, Keys
+from nearwise_server.lazy import lazy
 from nearwise_server.measures.fitting import fit
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
@@ -80,20 +80,20 @@ class Snapshot:
     def metadata_bytes(self) -> int:
         return sum(part.segment.metadata_bytes for part in self.parts)
 
-    @cached_property
+    @lazy
     def statistics(self) -> Statistics:
         return Statistics(len(self), self.tally.frequencies, self.width, self.shares)
 
-    @cached_property
+    @lazy
     def traits(self) -> int:
         """The traits that some live row has."""
         return sum(self.tally.traits)
 
-    @cached_property
+    @lazy
     def longest(self) -> int:
         return max((part.segment.longest for part in self.parts), default=0)
 
-    @cached_property
+    @lazy
     def space(self) -> FeatureSpace:
         return FeatureSpace(self.vocabulary, NO_KEYS)
 
@@ -229,6 +229,6 @@ class Snapshot:
                     break
         return examples
 
-    @cached_property
+    @lazy
     def _examples(self) -> dict[int, Side]:
         return {trait: self.side(items) for trait, items in self.examples().items()}
