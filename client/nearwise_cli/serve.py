@@ -48,6 +48,12 @@ def serve(
     drain_seconds: Annotated[
         float, _option("drain-seconds", "How long calls may go on after SIGTERM.", "N", min=0)
     ] = 20,
+    ray: Annotated[
+        str | None, _option("ray", "Keep items on this Ray cluster, or `local`.", "ADDRESS")
+    ] = None,
+    shards: Annotated[
+        int | None, _option("shards", "Spread items over this many Ray actors.", "N", min=1)
+    ] = None,
     metrics: Annotated[
         str | None, _option("metrics", "Serve Prometheus metrics here.", "HOST:PORT")
     ] = None,

@@ -14,6 +14,8 @@ def main() -> None:
     parser.add_argument("--listen", required=True, metavar="HOST:PORT")
     parser.add_argument("--store", required=True, type=Path, metavar="DIR")
     parser.add_argument("--private", action="store_true", help="exit when stdin closes")
+    parser.add_argument("--ray", default=os.environ.get("NEARWISE_RAY"), metavar="ADDRESS")
+    parser.add_argument("--shards", default=os.environ.get("NEARWISE_SHARDS") or None, type=int)
     options = parser.parse_args()
     settings = ServerSettings(**vars(options), api_key=os.environ.get("NEARWISE_API_KEY"))
     serve(replace(settings, drain_seconds=0, log_level="warning") if options.private else settings)

@@ -19,5 +19,7 @@ class ServerSettings:
     drain_seconds: float = 20
     metrics: str | None = None
     log_level: str = "info"
+    ray: str | None = None
+    shards: int | None = None
     # For one parent process: it compiles on first use, and exits when its stdin closes.
     private: bool = False

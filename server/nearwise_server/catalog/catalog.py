@@ -6,7 +6,8 @@ import json
 import logging
 import uuid
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -144,6 +145,14 @@ class Catalog:
             return Step(None, (), 0)
 
         return self._change("drop", kind, name, request_id, plan)
+
+    def reload(self, key: Key) -> None:
+        """Reads a thing from the store again, in place of a state that was lost."""
+        with self._writer.paused(key):
+            if old := self._ledger.versions.get(key):
+                with closing(self._store.histories(old.uid)) as histories:
+                    state = self._load(next(histories)).state
+                self._ledger.versions[key] = replace(old, state=state)
 
     def _change(
         self, verb: str, kind: Kind[Any], name: str, request_id: str, plan: Plan

@@ -71,16 +71,21 @@ class Writer:
         with ExitStack() as lanes, ExitStack() as undo:
             writes = []
             for key in sorted(plans):  # One order, so that two such calls cannot deadlock.
-                lane = lanes.enter_context(self._lane(key))
-                lanes.enter_context(lane.held())
-                if parent := lane.unsettled():
-                    self._ledger.settle(parent)
+                lanes.enter_context(self.paused(key))
                 if pending := self._prepare(key, plans[key], None, None):
                     writes.append(pending)
                     undo.callback(self._store.discard, pending.change.batch)
             undo.pop_all()
             self._ledger.enqueue(*writes)
             return self._ledger.settle(writes[-1]).revision if writes else self._ledger.revision
+
+    @contextmanager
+    def paused(self, key: Key) -> Iterator[None]:
+        """Lets the writes to a name end, and holds back later ones."""
+        with self._lane(key) as lane, lane.held():
+            if last := lane.unsettled():
+                self._ledger.settle(last)
+            yield
 
     @contextmanager
     def _lane(self, key: Key) -> Iterator[_Lane]:

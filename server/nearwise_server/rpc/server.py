@@ -19,6 +19,7 @@ from nearwise_server.rpc.metrics import Metrics
 from nearwise_server.rpc.services import descriptor_of, module_of, service_names
 from nearwise_server.rpc.warming import warm_up_all
 from nearwise_server.settings import ServerSettings
+from nearwise_server.shards.engine import sharding
 
 # Beyond those that run calls, for health checks and for turning calls away.
 _SPARE_THREADS = 16
@@ -42,6 +43,8 @@ class Server:
         self._loaded = ExitStack()
         keyring = Keyring(settings.api_key, settings.keys_file)
         check_exposure(settings, has_keys=len(keyring) > 0)
+        # Starting Ray forks, which is safe only before gRPC has threads.
+        self._shards = self._loaded.enter_context(sharding(settings))
         self._memory = MemoryGuard(settings.max_memory_mib and settings.max_memory_mib << 20)
         self._gate = Gate(keyring, settings.max_calls, self._memory)
         self._threads = ThreadPoolExecutor(settings.max_calls + _SPARE_THREADS, "call")
@@ -64,10 +67,13 @@ class Server:
     def load(self) -> None:
         modules = {name: module_of(name) for name in self._endpoints}
         kinds = [module.KIND for module in modules.values() if hasattr(module, "KIND")]
+        kinds = self._shards.kinds(kinds) if self._shards else kinds
         catalog = Catalog(self._settings.store, kinds, self._memory)
         self._loaded.callback(catalog.close)
         if not self._settings.private:
             warm_up_all(list(modules))
+        if self._shards:
+            self._loaded.enter_context(self._shards.watching(catalog, not self._settings.private))
         handlers = [self._attach(name, module.Handler(catalog)) for name, module in modules.items()]
         if self._metrics:
             self._metrics.watch(catalog, handlers)

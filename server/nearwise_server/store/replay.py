@@ -64,9 +64,12 @@ class History:
         return Damaged(f"{self.thing.kind} {quote(self.thing.name)} is damaged: {fault}")
 
 
-def histories(connection: Connection) -> Iterator[History]:
-    unread = {row.uid: row for row in connection.execute(select(things))}
-    for uid, rows in groupby(connection.execute(_EVERYTHING), itemgetter(0)):
+def histories(connection: Connection, only: str | None = None) -> Iterator[History]:
+    heads, entries = select(things), _EVERYTHING
+    if only:
+        heads, entries = heads.where(things.c.uid == only), entries.where(log.c.uid == only)
+    unread = {row.uid: row for row in connection.execute(heads)}
+    for uid, rows in groupby(connection.execute(entries), itemgetter(0)):
         if uid in unread:
             yield History(unread.pop(uid), rows)
     for row in unread.values():

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -57,9 +57,10 @@ class Store:
             receipts = {digest: Receipt(revision, count) for revision, digest, count in rows}
             return connection.execute(select(head.c.revision)).scalar_one(), receipts
 
-    def histories(self) -> Iterator[History]:
+    def histories(self, only: str | None = None) -> Generator[History]:
+        """Yields the log of every thing, or of the one whose uid is `only`."""
         with self._database.transaction() as connection:
-            yield from histories(connection)
+            yield from histories(connection, only)
 
     def stage(self, source: Iterable[Mapping[str, Field]]) -> StagedBatch:
         """Writes chunks unseen, letting other writes in between them."""

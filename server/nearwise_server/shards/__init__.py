@@ -1,0 +1,1 @@
+"""Collections whose rows are spread over Ray actors."""

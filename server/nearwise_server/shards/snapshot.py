@@ -1,0 +1,108 @@
+"""A collection at one revision, as the front holds it: numbering, counts and schema."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from nearwise_server.arrays import Codes, Ints
+from nearwise_server.catalog.collection_log import read_log
+from nearwise_server.catalog.state import Chunk
+from nearwise_server.items.filters import Where
+from nearwise_server.search.nearest import Hits, Queries
+from nearwise_server.search.plan import Plan
+from nearwise_server.search.recommend import Examples
+from nearwise_server.search.scattered import Scattered
+from nearwise_server.search.segments import Items
+from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.shards import share
+from nearwise_server.shards.cluster import Cluster
+from nearwise_server.shards.loading import Loader
+from nearwise_server.shards.remote import RemoteShares
+from nearwise_server.shards.searching import Searcher
+from nearwise_server.work import spans
+
+# The front holds about this many entries of a collection at a time.
+_ENTRIES_PER_RUN = 1 << 20
+_MOST_ITEMS_PER_RUN = 1 << 15
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ShardedSnapshot(Scattered):
+    """A write leaves new shares beside the old ones, so one that fails has changed nothing."""
+
+    remote: RemoteShares
+
+    @property
+    def shares(self) -> RemoteShares:
+        return self.remote
+
+    @property
+    def metadata_bytes(self) -> int:
+        return self.remote.metadata_bytes
+
+    def search(
+        self, plan: Plan, count: int, read: Callable[[int, int], Queries], only_later: bool
+    ) -> Iterator[Hits]:
+        return Searcher(self.remote, plan).search(count, read, only_later, self._run_length)
+
+    def recommender(self, plan: Plan) -> Callable[[Examples], Hits]:
+        return Searcher(self.remote, plan).recommender()
+
+    def live_ids(self, where: Where | None = None, *, skip_empty: bool = False) -> Codes:
+        found = self.remote.ask(share.live_ids, where, skip_empty)
+        return np.sort(np.concatenate([place.at_front(ids) for place, ids in found]))
+
+    def live_items(self) -> Iterator[Items]:
+        ids = self.live_ids()
+        return (self.gather(ids[a:b])[0] for a, b in spans(len(ids), self._run_length))
+
+    def examples(self) -> dict[int, Items]:
+        return {
+            trait: replace(items, ids=place.at_front(items.ids))
+            for place, examples in reversed(self.remote.ask(Snapshot.examples))
+            for trait, items in examples.items()
+        }
+
+    def without(self, ids: Codes) -> Self:
+        tally = self.tally
+        for start, stop in spans(len(ids), self._run_length):
+            for items, _, rows in self._sources(ids[start:stop], with_rows=True):
+                tally = tally.moved(items.take(rows), -1, len(tally.frequencies))
+        if tally is self.tally:
+            return self
+        remote = self.remote.without(ids)
+        return replace(self, remote=remote, tally=tally, schema=self._schema_left(tally))
+
+    def refilled(self, runs: Iterable[Items], width: int) -> Self:
+        loader = Loader(self.remote.cluster)
+        for items in runs:
+            loader.add(items)
+        return replace(self, width=width, **loader.finish(replace(self, width=width)))
+
+    def _holding(self, items: Items) -> Self:
+        return replace(self, remote=self.remote.with_items(self, items))
+
+    def _sources(self, ids: Codes, with_rows: bool) -> Iterator[tuple[Items, Ints, Ints]]:
+        return self.remote.fetch(ids, with_rows)
+
+    @property
+    def _run_length(self) -> int:
+        length = _ENTRIES_PER_RUN * len(self) // (self.tally.entries + 1)
+        return min(max(length, 1), _MOST_ITEMS_PER_RUN) if len(self) else _MOST_ITEMS_PER_RUN
+
+
+def replay(cluster: Cluster, dense: bool, log: Iterable[Chunk]) -> ShardedSnapshot:
+    """Numbers a log's keys chunk by chunk, and passes its rows on."""
+    numbering, loader = Snapshot(dense), Loader(cluster)
+    for chunk in log:
+        numbering, items = read_log(numbering, [chunk])
+        if items is not None:
+            loader.add(items)
+        elif isinstance(deleted := chunk.get("deleted"), np.ndarray):
+            loader.delete(numbering.ids.find(deleted))
+    known = {field.name: getattr(numbering, field.name) for field in fields(numbering)}
+    return ShardedSnapshot(**known | loader.finish(numbering))
