@@ -51,7 +51,7 @@ installs: .venv/ready
 # Brings the pins in line with pyproject.toml. ARGS=--upgrade moves them to the newest versions.
 pins: .venv/ready
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group dev pyproject.toml --output-file requirements/dev.txt $(ARGS)
+		--extra plot --group dev pyproject.toml --output-file requirements/dev.txt $(ARGS)
 
 clean:
 	rm -rf .venv .venv-bench .venv-stubs build dist
