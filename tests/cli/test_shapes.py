@@ -34,7 +34,7 @@ def test_other_columns_become_metadata_and_lose_nothing_that_was_written(read, p
         (2001, 1.5, "02134", "12345678901234567890", True, "NA", ["x", "y"]),
         (None, 2.0, "90210", "1", False, "DE", None),
     ]
-    assert "'NA' in a column of numbers is read as missing" in data.notes
+    assert "'NA' in a column of numbers or flags is read as missing" in data.notes
 
 
 def test_one_odd_cell_that_keeps_a_column_as_text_is_pointed_out(read):

@@ -3,11 +3,11 @@
 import polars as pl
 
 # What spreadsheets, R, SQL and data archives write for a missing number.
-MISSING_MARKS = ["na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "\\n"]
+_MISSING_MARK = r"(?i)^(na|#?n/a|nan|null|none|\?|-|\\n)$"
 # 1,234 and 1.234 are each either about one or about a thousand.
-_TWO_READINGS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
-_GROUPED = r"^[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{mark}]\d*)?$"
-_WITH_MARK = r"^[+-]?(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)[{mark}]\d+([eE][+-]?\d+)?$"
+_TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+_GROUPED = r"^[+-]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+([{mark}][0-9]*)?$"
+_WITH_MARK = r"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)[{mark}][0-9]+([eE][+-]?[0-9]+)?$"
 _SPACES = "\u00a0\u202f "
 _SAMPLE_ROWS = 1000
 _OTHER_MARK = {".": ",", ",": "."}
@@ -81,16 +81,17 @@ def decimal_marks(cells: pl.Series) -> set[str]:
 
 
 def is_missing_mark(cells: pl.Series) -> pl.Series:
-    return cells.str.to_lowercase().is_in(MISSING_MARKS)
+    return cells.str.contains(_MISSING_MARK)
 
 
 def is_code(cells: pl.Series) -> pl.Series:
     """Marks digits that a float would spoil: postcodes, telephone numbers and long serials."""
-    return cells.str.contains(r"^(0\d|\+\d{7,}$|-?\d{16,}$)")
+    return cells.str.contains(r"^(0[0-9]|\+[0-9]{7,}$|-?[0-9]{16,}$)")
 
 
 def share_of_numbers(cells: pl.Series) -> float:
     """Returns how much of a column looks like numbers, of the cells that hold a value."""
-    values = cells.filter(~is_missing_mark(cells))
-    numbers = values.str.contains(r"^[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?$") & ~is_code(values)
+    sample = cells.drop_nulls().gather_every(cells.count() // _SAMPLE_ROWS + 1)
+    values = sample.filter(~is_missing_mark(sample))
+    numbers = values.str.contains(r"^[+-]?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$") & ~is_code(values)
     return int(numbers.sum()) / max(len(values), 1)

@@ -4,7 +4,7 @@ import io
 import re
 import zipfile
 import zlib
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,11 @@ def read_baskets(source: Source, options: Options) -> FileItems:
     )
     baskets = pl.Series(dtype=pl.List(pl.String))
     while batch := [cells for _, cells in islice(rows, _BATCH_ROWS)]:
-        baskets.append(pl.Series(batch, dtype=baskets.dtype).list.filter(pl.element() != ""))
+        # Grouping one flat column is several times quicker than converting each list.
+        owners = np.repeat(np.arange(len(batch)), list(map(len, batch)))
+        members = pl.DataFrame({"owner": owners, "member": list(chain.from_iterable(batch))})
+        grouped = members.filter(pl.col("member") != "").group_by("owner", maintain_order=True)
+        baskets.append(grouped.agg("member")["member"])
     return FileItems(numbered_ids(source, len(baskets)), sets(source, as_key_lists(baskets)))
 
 

@@ -104,7 +104,8 @@ class Table:
         return found
 
     def others(self, *used: str | None) -> list[str]:
-        return [name for name in self.frame.columns if name not in used]
+        taken = set(used)
+        return [name for name in self.frame.columns if name not in taken]
 
     def error(self, row: int, cause: str) -> FileError:
         return self.source.error(cause, self.place_of(row))
@@ -218,22 +219,20 @@ class Table:
             return self.numbers(name, optional=True)
         if not self._untyped or column.dtype != pl.String or name in self.declared:
             return column
-        lowered = column.str.to_lowercase()
-        if column.count() and lowered.is_in(["true", "false"]).all():
-            return lowered == "true"
         marked = cells.is_missing_mark(column)
         present = column.set(marked, None)
         if not present.count():
             return column
-        typed = cells.as_keys(present)
-        if typed.dtype == pl.String and self.is_numeric(name):
+        if present.str.contains("(?i)^(true|false)$").all():
+            typed = present.str.to_lowercase() == "true"
+        elif (typed := cells.as_keys(present)).dtype == pl.String and self.is_numeric(name):
             numbers = self._parse_numbers(present).set(cells.is_code(present), None)
             typed = self._mostly(numbers, present)
         if typed.dtype == pl.String:
             return column
         if marked.any():
             marks = listed(map(quote, column.filter(marked).unique(maintain_order=True)))
-            self.source.note(f"{marks} in a column of numbers is read as missing")
+            self.source.note(f"{marks} in a column of numbers or flags is read as missing")
         return typed
 
     def metadata(self, names: list[str]) -> pl.DataFrame | None:
