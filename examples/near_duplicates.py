@@ -4,7 +4,7 @@ import nearwise as nw
 
 documents = {
     "wire": "The harbour bridge will close on Monday for repairs to its north span, the city said.",
-    "paper": "The harbour bridge will close on Monday for repairs to its north span, officials said.",
+    "paper": "The harbour bridge will close on Monday for repairs to its north span, police said.",
     "blog": "UPDATE: the harbour bridge will close on Monday for repairs to its north span!",
     "letter": "The city said its harbour will need repairs, so close the north bridge on Monday.",
     "recipe": "Fold the egg whites into the batter and bake until the top springs back.",

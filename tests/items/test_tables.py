@@ -126,5 +126,7 @@ def test_limits():
         schema_after([["a"], ["a" * 1000] * 1000])
     with pytest.raises(LimitExceeded, match="metadata fields"):
         metadata.merged_schema({}, pl.DataFrame({str(n): [1] for n in range(257)}), str)
+    with pytest.raises(LimitExceeded, match="records times fields"):
+        decode_table(pb.Table(records=[{"fields": {str(n): {}}} for n in range(2001)]), "metadata")
     with pytest.raises(LimitExceeded, match="rows times fields"):
         decode_table(columnar({}, row_count=10**12), "metadata")

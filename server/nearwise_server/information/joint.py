@@ -61,10 +61,10 @@ class Joint:
     @staticmethod
     def of_table(table: Floats) -> Joint:
         """Takes weights that are finite and not negative, and whose total is finite."""
-        rows, columns = np.nonzero(table > table.max(initial=0) * _NEGLIGIBLE)
+        cells = np.flatnonzero(table > table.max(initial=0) * _NEGLIGIBLE)
         # numpy's sums are pairwise, and so accurate, only along the axis that is contiguous.
         margins = table.sum(axis=1), np.asfortranarray(table).sum(axis=0)
-        return Joint(rows, columns, table[rows, columns], *margins)
+        return Joint(*_coordinates(cells, table.shape[1]), table.take(cells), *margins)
 
     @staticmethod
     def of_variables(x: Variable, y: Variable) -> Joint:
@@ -76,8 +76,13 @@ class Joint:
         else:
             cells, repeats = np.unique(x.codes * np.int64(width) + y.codes, return_counts=True)
             counts = repeats.astype(np.float64)
-        rows, columns = np.divmod(cells, max(width, 1))
-        return Joint(rows, columns, counts, x.totals, y.totals)
+        return Joint(*_coordinates(cells, width), counts, x.totals, y.totals)
+
+
+def _coordinates(cells: Ints, width: int) -> tuple[Ints, Ints]:
+    """Like `np.divmod`, which is several times slower."""
+    rows = cells // width
+    return rows, cells - rows * width
 
 
 @kernel

@@ -13,7 +13,8 @@ from nearwise_server.work import check_cancelled, in_parallel, spans
 
 # A chunk of about this many observations takes a few milliseconds.
 _OBSERVATIONS_A_CHUNK = 1 << 22
-_OBSERVATIONS_A_PAIR = 1 << 15  # The fixed cost of a pair, in observations.
+# The fixed cost of a pair, and that of a cell which is smoothed or averaged over, in observations.
+_OBSERVATIONS_A_PAIR, _OBSERVATIONS_A_CELL = 1 << 15, 32
 
 
 def of_table(table: Floats, method: Method) -> float:
@@ -62,8 +63,10 @@ def of_all_pairs(variables: list[Variable], method: Method) -> Floats:
         for i, j in zip(rows[slice(*span)].tolist(), columns[slice(*span)].tolist(), strict=True):
             matrix[i, j] = matrix[j, i] = of_variables(variables[i], variables[j], method)
 
-    size = _OBSERVATIONS_A_CHUNK // (len(variables[0].codes) + _OBSERVATIONS_A_PAIR) + 1
-    for _ in in_parallel(fill, spans(len(rows), size)):
+    cells = max(len(variable.totals) for variable in variables) ** 2
+    cost = len(variables[0].codes) + _OBSERVATIONS_A_PAIR
+    cost += cells * _OBSERVATIONS_A_CELL * (method.fills_cells or method.normalize == "ami")
+    for _ in in_parallel(fill, spans(len(rows), _OBSERVATIONS_A_CHUNK // cost + 1)):
         check_cancelled()
     return matrix
 
@@ -81,7 +84,7 @@ def _of_joint(joint: Joint, method: Method) -> float:
     given_x = _surprise(joint.weights, joint.rows, joint.row_totals)
     everywhere = np.zeros(len(joint.column_totals), np.int64)
     of_y = _surprise(joint.column_totals, everywhere, np.array([total]))
-    information = float((shares * (of_y[joint.columns] - given_x)).sum())
+    information = float((shares * (of_y.take(joint.columns) - given_x)).sum())
     extra_information, extra_variation = _corrections(joint, total, method)
     information = max(information + extra_information, 0.0)
     if method.normalize == "none":
@@ -95,15 +98,17 @@ def _of_joint(joint: Joint, method: Method) -> float:
 
 def _surprise(weights: Floats, groups: Ints, group_totals: Floats) -> Floats:
     """Returns ln(total of its group / weight) for each weight."""
-    rest = group_totals[groups] - weights
+    rest = group_totals.take(groups)
+    rest -= weights
     # The largest weight alone can be nearly all of the mass, where that difference loses digits.
     top = weights.argmax()
     beside_top = groups == groups[top]
     beside_top[top] = False
     rest[top] = weights[beside_top].sum()
-    with np.errstate(divide="ignore", over="ignore"):
-        surprise: Floats = np.log1p(rest / weights)
-    return surprise
+    # Only an empty or negligible column divides badly, and no cell refers to one.
+    with np.errstate(all="ignore"):
+        rest /= weights
+    return np.log1p(rest, out=rest)
 
 
 def _corrections(joint: Joint, total: float, method: Method) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """Bins for numbers: where they are cut, and which one a number falls in."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -30,7 +31,7 @@ def _quantile_cuts(ordered: Floats, count: int) -> Floats:
     """Cuts at interpolated quantiles, but leaves no bin empty and hides no value behind a tie."""
     if ordered[0] == ordered[-1] and count > 1:
         # The one value gets a bin to itself, so that a move to either side shows.
-        return np.array([ordered[0], np.nextafter(ordered[0], np.inf)])
+        return np.array([ordered[0], math.nextafter(ordered[0], math.inf)])
     rank, remainder = np.divmod(np.arange(1, count) * (len(ordered) - 1), count)
     below, above, share = ordered[rank], ordered[rank + (remainder > 0)], remainder / count
     cuts = (below * (1 - share) + above * share).clip(below, above)
@@ -43,19 +44,21 @@ def _quantile_cuts(ordered: Floats, count: int) -> Floats:
 
 @kernel
 def _place(numbers: Floats, cuts: Floats, codes: Codes) -> None:
-    """Counts the cuts at or below each number, by a search without unpredictable branches."""
-    for i in range(len(numbers)):
-        low, size = 0, len(cuts) + 1
-        while size > 1:
-            half = size >> 1
-            low += half * (cuts[np.uint64(low + half - 1)] <= numbers[i])
-            size -= half
-        codes[i] = low
+    """Counts the cuts at or below each number, by a binary search.
+
+    All the numbers take each step together, which leaves no branch to mispredict.
+    """
+    size = len(cuts) + 1
+    while size > 1:
+        half = size >> 1
+        for i in range(len(numbers)):
+            codes[i] += half & -np.int32(cuts[np.uint32(codes[i] + half - 1)] <= numbers[i])
+        size -= half
 
 
 def bin_codes(numbers: Floats, cuts: Floats) -> Codes:
     """Returns each number's bin. A number equal to a cut point falls in the bin above it."""
-    codes = np.empty(len(numbers), np.int32)
+    codes = np.zeros(len(numbers), np.int32)
     _place(numbers, cuts, codes)
     return codes
 

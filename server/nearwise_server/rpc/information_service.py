@@ -16,7 +16,7 @@ from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.information import mutual
 from nearwise_server.information.joint import Variable
 from nearwise_server.information.method import Method
-from nearwise_server.items import samples
+from nearwise_server.items import samples, text
 from nearwise_server.items.bins import Bins
 from nearwise_server.items.text import Analyzer
 from nearwise_server.limits import PAIRS_PER_CALL, REPLY_PART_BYTES, check_limit
@@ -141,5 +141,6 @@ def _variables(observed: list[samples.Sample], bins: Bins | None) -> list[Variab
 
 def warm_up() -> None:
     samples.warm_up()
+    text.warm_up()
     variable = Variable.of(samples.Sample(pl.Series([0, 0, 1])), None)
     mutual.of_variables(variable, variable, Method(normalize="ami"))

@@ -34,6 +34,8 @@ __all__ = [
 
 COLUMNS = 4096
 CELLS = 64_000_000
+# Gaps in records cost no bytes to send, but each takes Python time to fill.
+PLAIN_CELLS = 4_000_000
 FIELD_NAME_CHARACTERS = 256
 
 # The fields of a `Value` that hold one thing.
@@ -65,7 +67,7 @@ def decode_table(message: pb.Table, field: str) -> pl.DataFrame:
     _check_names([column.name for column in messages], field)
     decoded = [decode_column(one, _field(field, one.name)) for one in messages]
     height = height or max(map(len, decoded), default=0)
-    _check_cells(height, len(decoded), field)
+    check_limit(f"the number of rows times fields of {field}", height * (len(decoded) or 1), CELLS)
     for position, column in enumerate(decoded):
         if not shows_length(messages[position]):
             decoded[position] = absent_column(
@@ -74,10 +76,6 @@ def decode_table(message: pb.Table, field: str) -> pl.DataFrame:
         elif len(column) != height:
             raise InvalidInput(f"{_field(field, column.name)} has {len(column)} rows, not {height}")
     return pl.DataFrame(decoded) if decoded else blank(height)
-
-
-def _check_cells(height: int, width: int, field: str) -> None:
-    check_limit(f"the number of rows times fields of {field}", height * max(width, 1), CELLS)
 
 
 def _check_names(names: list[str], field: str) -> None:
@@ -117,7 +115,8 @@ def _as_columns(records: Sequence[pb.Record], field: str) -> Sequence[pb.Column]
             dtype, value = decode_value(message, place)
             fields[name][dtype][row] = value
     _check_names(list(fields), field)
-    _check_cells(len(records), len(fields), field)
+    cells = len(records) * len(fields)
+    check_limit(f"the number of records times fields of {field}", cells, PLAIN_CELLS)
     return [_as_column(name, fields[name], len(records), field) for name in sorted(fields)]
 
 
