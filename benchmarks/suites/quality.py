@@ -1,0 +1,158 @@
+"""How good the answers are: retrieval on Cranfield, and recommendation on MovieLens.
+
+Each peer gets the same tokens or ratings and the same formula, so the scores should agree but for
+ties and rounding. Higher is better.
+"""
+
+import gzip
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import bm25s
+import numpy as np
+import polars as pl
+import scipy.sparse as sp
+from implicit.nearest_neighbours import CosineRecommender
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
+
+import nearwise as nw
+from benchmarks.corpora import WORDS
+from benchmarks.harness import Bench, Result
+
+K = 10
+HELD_OUT = 0.2
+SHRINK = 100
+
+# For each query, the rows that were returned or that are right.
+Rankings = Sequence[Sequence[int]]
+
+
+class Score(Result):
+    @property
+    def ratio(self) -> float | None:
+        return self.ours / max(self.peers.values()) if self.peers else None
+
+
+def report(bench: Bench, job: str, data: str, ours: float, peers: dict[str, float]) -> None:
+    bench.results.append(Score(job, data, "", ours, peers, None))
+    print(" | ".join(bench.results[-1].cells()), flush=True)
+
+
+def ndcg(rankings: Rankings, relevant: Rankings) -> float:
+    """Returns the mean nDCG at K, with a gain of 1 for every relevant document."""
+    discounts = 1 / np.log2(np.arange(K) + 2)
+    scores = [
+        discounts[: len(found)][np.isin(found, right)].sum() / discounts[: len(right)].sum()
+        for found, right in zip(rankings, relevant, strict=True)
+    ]
+    return float(np.mean(scores))
+
+
+def recall(rankings: Rankings, relevant: Rankings) -> float:
+    pairs = zip(rankings, relevant, strict=True)
+    return float(np.mean([np.isin(right, found).mean() for found, right in pairs]))
+
+
+def cranfield(data: Path) -> tuple[list[str], list[str], Rankings]:
+    """Returns the abstracts, which begin with their titles, the queries, and the judgements."""
+
+    def bodies(text: str) -> list[str]:
+        return [record.partition(".W")[2] for record in re.split(r"(?m)^\.I \d+", text)[1:]]
+
+    folder = data / "text/cranfield"
+    documents = bodies(gzip.decompress((folder / "cran.all.1400.gz").read_bytes()).decode())
+    queries = bodies((folder / "cran.qry").read_text())
+    # Judgements number the queries by position, and a grade of -1 means of no interest.
+    query, document, grade = np.loadtxt(folder / "cranqrel", np.int64).T
+    relevant = [document[(query == n + 1) & (grade > 0)] - 1 for n in range(len(queries))]
+    return documents, queries, relevant
+
+
+def grouped_draws(groups: np.ndarray, length: int, choices: int, affinity: float) -> np.ndarray:
+    """Draws from a Zipf law for each row, and with chance `affinity` from its group's own."""
+    random = np.random.default_rng(length)
+    drawn = random.zipf(1.2, (len(groups), length))
+    return (drawn + 100 * (groups[:, None] + 1) * (random.random(drawn.shape) < affinity)) % choices
+
+
+def generated_topics() -> tuple[list[str], list[str], Rankings]:
+    topics = np.arange(1400) % 100
+    documents, queries = (
+        [" ".join(map(str, row)) for row in grouped_draws(groups, length, 20_000, affinity)]
+        for groups, length, affinity in [(topics, 100, 0.05), (np.arange(100), 10, 0.5)]
+    )
+    return documents, queries, [np.flatnonzero(topics == topic) for topic in range(100)]
+
+
+def check_retrieval(bench: Bench) -> None:
+    documents, queries, relevant = cranfield(bench.data) if bench.data else generated_topics()
+    data, stop_words = "Cranfield" if bench.data else "generated topics", list(ENGLISH_STOP_WORDS)
+    analyzer = nw.Analyzer(stop_words=stop_words)
+    collection = bench.client.create_collection("abstracts", weighting="tfidf", analyzer=analyzer)
+    collection.upsert(np.arange(len(documents)), documents)
+
+    def ours(measure: str) -> float:
+        found = collection.search_many(queries, k=K, measure=measure)
+        return ndcg([hits.ids for hits in found], relevant)
+
+    vectorizer = TfidfVectorizer(token_pattern=WORDS, stop_words=stop_words).fit(documents)
+    cosines = (vectorizer.transform(queries) @ vectorizer.transform(documents).T).toarray()
+    peer = ndcg(np.argsort(-cosines, kind="stable")[:, :K], relevant)
+    report(bench, f"nDCG@{K}, TF-IDF cosine", data, ours("cosine"), {"scikit-learn": peer})
+
+    words, index = vectorizer.build_analyzer(), bm25s.BM25(k1=1.2, b=0.75, method="lucene")
+    index.index(list(map(words, documents)), show_progress=False)
+    rows, _ = index.retrieve(list(map(words, queries)), k=K, show_progress=False)
+    report(bench, f"nDCG@{K}, BM25", data, ours("bm25"), {"bm25s": ndcg(rows, relevant)})
+
+
+def read_ratings(data: Path | None) -> pl.DataFrame:
+    """Returns ratings whose users and films are numbered from 0."""
+    if data:
+        file = gzip.decompress((data / "ratings/ml-latest-small-ratings.csv.gz").read_bytes())
+        ratings = pl.read_csv(file).select(user="userId", film="movieId", rating="rating")
+    else:
+        films = grouped_draws(np.arange(600) % 20, 150, 5000, 0.5)
+        pairs = pl.DataFrame({"user": np.arange(600).repeat(150), "film": films.ravel()})
+        ratings = pairs.group_by("user", "film").agg(rating=pl.len().clip(1, 5).cast(pl.Float64))
+    numbered = pl.col("user", "film").rank("dense").cast(pl.Int32) - 1
+    return ratings.with_columns(numbered).sort("user", "film")
+
+
+def check_recommendation(bench: Bench) -> None:
+    """Hides a fifth of the ratings at random, and counts the hidden films in each user's top K."""
+    ratings = read_ratings(bench.data)
+    is_hidden = np.random.default_rng(0).random(len(ratings)) < HELD_OUT
+    known = ratings.filter(~is_hidden)
+    hidden = ratings.filter(is_hidden).group_by("user", maintain_order=True).agg("film")
+    users, relevant = hidden["user"].to_numpy(), hidden["film"].to_list()
+    stars, *cells = (known[name].to_numpy() for name in ("rating", "user", "film"))
+    matrix = sp.csr_matrix((stars, cells))
+
+    films = bench.client.create_collection("films", measure="cosine")
+    films.upsert_rows(known, id="film", feature="user", weight="rating")
+    tastes = [dict(zip(row.indices.tolist(), row.data, strict=True)) for row in matrix[users]]
+
+    def ours(shrink: float) -> float:
+        found = films.recommend_many(tastes, k=K, shrink=shrink)
+        return recall([hits.ids for hits in found], relevant)
+
+    def implicit(neighbours: int) -> float:
+        model = CosineRecommender(K=neighbours)
+        # It warns about the format of a matrix that it made itself.
+        with warnings.catch_warnings(action="ignore"):
+            model.fit(matrix, show_progress=False)
+        return recall(model.recommend(users, matrix[users], N=K)[0], relevant)
+
+    data = "MovieLens" if bench.data else "generated ratings"
+    everything = {"implicit, all neighbours": implicit(matrix.shape[1])}
+    report(bench, f"Hold-out recall@{K}, item cosine", data, ours(0), everything)
+    default = {"implicit, 20 neighbours": implicit(20)}
+    report(bench, f"Hold-out recall@{K}, with shrink={SHRINK}", data, ours(SHRINK), default)
+
+
+def run(bench: Bench) -> None:
+    check_retrieval(bench)
+    check_recommendation(bench)
