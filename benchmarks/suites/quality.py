@@ -1,7 +1,7 @@
 """How good the answers are: retrieval on Cranfield, and recommendation on MovieLens.
 
-Each peer gets the same tokens or ratings and the same formula, so the scores should agree but for
-ties and rounding. Higher is better.
+Each peer gets the same tokens or ratings. But for the last row it also has the same formula, so
+the scores should agree apart from ties and rounding. Higher is better.
 """
 
 import gzip
@@ -19,7 +19,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 import nearwise as nw
 from benchmarks.corpora import WORDS
-from benchmarks.harness import Bench, Result
+from benchmarks.harness import Bench
 
 K = 10
 HELD_OUT = 0.2
@@ -29,15 +29,9 @@ SHRINK = 100
 Rankings = Sequence[Sequence[int]]
 
 
-class Score(Result):
-    @property
-    def ratio(self) -> float | None:
-        return self.ours / max(self.peers.values()) if self.peers else None
-
-
-def report(bench: Bench, job: str, data: str, ours: float, peers: dict[str, float]) -> None:
-    bench.results.append(Score(job, data, "", ours, peers, None))
-    print(" | ".join(bench.results[-1].cells()), flush=True)
+def report(bench: Bench, job: str, data: str, ours: float, peer: str, theirs: float) -> None:
+    """Gives both scores as one plain figure, since the harness's ratio is one of costs."""
+    bench.report(job, data, ours, unit=f"beside {theirs:.3g} for {peer}")
 
 
 def ndcg(rankings: Rankings, relevant: Rankings) -> float:
@@ -100,12 +94,12 @@ def check_retrieval(bench: Bench) -> None:
     vectorizer = TfidfVectorizer(token_pattern=WORDS, stop_words=stop_words).fit(documents)
     cosines = (vectorizer.transform(queries) @ vectorizer.transform(documents).T).toarray()
     peer = ndcg(np.argsort(-cosines, kind="stable")[:, :K], relevant)
-    report(bench, f"nDCG@{K}, TF-IDF cosine", data, ours("cosine"), {"scikit-learn": peer})
+    report(bench, f"nDCG@{K}, TF-IDF cosine", data, ours("cosine"), "scikit-learn", peer)
 
     words, index = vectorizer.build_analyzer(), bm25s.BM25(k1=1.2, b=0.75, method="lucene")
     index.index(list(map(words, documents)), show_progress=False)
     rows, _ = index.retrieve(list(map(words, queries)), k=K, show_progress=False)
-    report(bench, f"nDCG@{K}, BM25", data, ours("bm25"), {"bm25s": ndcg(rows, relevant)})
+    report(bench, f"nDCG@{K}, BM25", data, ours("bm25"), "bm25s", ndcg(rows, relevant))
 
 
 def read_ratings(data: Path | None) -> pl.DataFrame:
@@ -147,10 +141,10 @@ def check_recommendation(bench: Bench) -> None:
         return recall(model.recommend(users, matrix[users], N=K)[0], relevant)
 
     data = "MovieLens" if bench.data else "generated ratings"
-    everything = {"implicit, all neighbours": implicit(matrix.shape[1])}
-    report(bench, f"Hold-out recall@{K}, item cosine", data, ours(0), everything)
-    default = {"implicit, 20 neighbours": implicit(20)}
-    report(bench, f"Hold-out recall@{K}, with shrink={SHRINK}", data, ours(SHRINK), default)
+    everything = "implicit with all neighbours", implicit(matrix.shape[1])
+    report(bench, f"Hold-out recall@{K}, item cosine", data, ours(0), *everything)
+    default = "implicit with its default of 20 neighbours", implicit(20)
+    report(bench, f"Hold-out recall@{K}, with shrink={SHRINK}", data, ours(SHRINK), *default)
 
 
 def run(bench: Bench) -> None:
