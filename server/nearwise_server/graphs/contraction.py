@@ -38,23 +38,35 @@ class _State(NamedTuple):
     counts: Ints  # The size of the queue, the length of the order, and the number of arcs left.
 
 
-@helper
-def _search_round(graph: Lists, source: int, avoided: int, limit: float, side: Side) -> int:
-    """Leaves upper bounds on distances that avoid a node, and returns how many it reached."""
-    begin(side, source)
+@inline
+def _search_round(
+    graph: Lists, node: int, inward: np.uint64, outwards: tuple[np.uint64, np.uint64], side: Side
+) -> int:
+    """Looks for ways that avoid a node, from one arc into it to some arcs out of it.
+
+    Leaves upper bounds on their lengths, and returns how many nodes it reached.
+    """
+    (first, stop), length, limit = outwards, graph.values[inward], 0.0
+    for outward in range(first, stop):
+        limit = max(limit, length + graph.values[outward])
+    begin(side, graph.nodes[inward])
     size, count, arcs_left = ONE, ONE, _WITNESS_ARCS
     while size:
-        distance, node, size = pop(side.heap, size)
-        if distance > side.distance[node]:
-            continue
-        arcs_left -= graph.bounds[node, SIZE]
-        if arcs_left < 0:
+        distance, tail, size = pop(side.heap, size)
+        # An arc is decided once a way round is known, or once none could be short enough.
+        while first < stop and not (
+            distance <= length + graph.values[first] < side.distance[graph.nodes[first]]
+        ):
+            first += np.uint64(1)
+        arcs_left -= graph.bounds[tail, SIZE]
+        if first == stop or arcs_left < 0:
             break
-        for arc in range(*extent(graph, np.uint64(node))):
-            head, onward = graph.nodes[arc], distance + graph.values[arc]
-            if onward <= limit and onward < side.distance[head] and head != avoided:
-                count = improve(side, count, head, onward)
-                size = push(side.heap, size, onward, head)
+        if distance == side.distance[tail]:
+            for arc in range(*extent(graph, np.uint64(tail))):
+                head, onward = graph.nodes[arc], distance + graph.values[arc]
+                if onward <= limit and onward < side.distance[head] and head != node:
+                    count = improve(side, count, head, onward)
+                    size = push(side.heap, size, onward, head)
     return count
 
 
@@ -64,19 +76,13 @@ def _find_shortcuts(graph: Lists, node: int, side: Side, shortcuts: Edges) -> in
     count = 0
     first_out, stop_out = extent(graph, list_of(graph, node, 0))
     for inward in range(*extent(graph, list_of(graph, node, 1))):
-        source, length = graph.nodes[inward], graph.values[inward]
-        outwards = range(first_out if graph.stride else inward + np.uint64(1), stop_out)
-        longest = -1.0
-        for outward in outwards:
-            if graph.nodes[outward] != source:
-                longest = max(longest, graph.values[outward])
-        if longest < 0:
-            continue
-        reached = _search_round(graph, source, node, length + longest, side)
-        for outward in outwards:
-            target, through = graph.nodes[outward], length + graph.values[outward]
+        own = np.uint64(inward)
+        outwards = (first_out if graph.stride else own + np.uint64(1), stop_out)
+        reached = _search_round(graph, node, own, outwards, side)
+        for outward in range(*outwards):
+            target, through = graph.nodes[outward], graph.values[own] + graph.values[outward]
             if through < side.distance[target]:
-                shortcuts.sources[count], shortcuts.targets[count] = source, target
+                shortcuts.sources[count], shortcuts.targets[count] = graph.nodes[own], target
                 shortcuts.weights[count] = through
                 count += 1
         finish(side, reached)

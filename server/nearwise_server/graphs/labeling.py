@@ -33,6 +33,7 @@ from nearwise_server.graphs.lists import (
     list_of,
     reserve,
 )
+from nearwise_server.graphs.prefetch import prefetch, prefetch_span
 from nearwise_server.graphs.scratch import ONE, Side, begin, empty_side, finish, improve
 from nearwise_server.work import check_cancelled, spans
 
@@ -45,6 +46,7 @@ _BYTES_A_LIST, _BYTES_AN_ARC = 128, 32
 _VISITS_A_CALL = 100_000
 _NODES_A_CALL = 4096
 _FIRST_FORECAST = 32
+_NODES_AHEAD, _ENTRIES_AHEAD = 4, 48
 
 
 class _Work(NamedTuple):
@@ -66,6 +68,20 @@ def _is_covered(work: _Work, label: np.uint64, distance: float, but_for: int) ->
 
 
 @inline
+def _fetch_ahead(work: _Work, taken: int, count: int, side: int) -> None:
+    """Fetches the heads of the labels that are next in the queue; most checks end there."""
+    labels, queue = work.labels, work.search.reached
+    if taken + 2 * _NODES_AHEAD < count:
+        later = list_of(labels, queue[taken + 2 * _NODES_AHEAD], side)
+        prefetch(labels.bounds, later * np.uint64(labels.bounds.shape[1]))
+    if taken + _NODES_AHEAD < count:
+        sooner = list_of(labels, queue[taken + _NODES_AHEAD], side)
+        start, size = labels.bounds[sooner, START], min(labels.bounds[sooner, SIZE], _ENTRIES_AHEAD)
+        prefetch_span(labels.nodes, start, start + size)
+        prefetch_span(labels.values, start, start + size)
+
+
+@inline
 def _search_from_hub(work: _Work, rank: int, side: int, by_hops: bool) -> int:
     """Adds a hub to the labels of the nodes that need it, and returns how many it reached."""
     graph, search, hub = work.graph, work.search, work.ranked[rank]
@@ -75,6 +91,7 @@ def _search_from_hub(work: _Work, rank: int, side: int, by_hops: bool) -> int:
         if by_hops:
             node = search.reached[np.uint64(taken)]
             distance = search.distance[node]
+            _fetch_ahead(work, taken, count, 1 - side)
         else:
             distance, node, size = pop(search.heap, size)
             if distance > search.distance[node]:

@@ -4,21 +4,18 @@ A node's label lists some hubs with its distance to each. Between any two nodes,
 passes a hub that both list, so their distance is the least sum over their common hubs.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from scipy.sparse import csr_array
 
 from nearwise_server.arrays import Array, Floats, Ints, offsets_of
 from nearwise_server.compiled import inline, kernel
 from nearwise_server.graphs.adjacency import Arcs, Nodes, places_of, row
+from nearwise_server.graphs.prefetch import prefetch, prefetch_span
 from nearwise_server.graphs.scratch import ZERO, Scratch
 
 _PAIRS_AHEAD = 4
-_ENTRIES_A_CACHE_LINE = 16
 # A hub in this share of a matrix's columns gets a dense row, which vector instructions can add.
 _DENSE_SHARE = 1 / 8
 
@@ -46,21 +43,6 @@ class Columns(NamedTuple):
     dense: Floats
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Asks the processor to fetch an element ahead of its use."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        to_read, keep, as_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
-        shape = ir.FunctionType(ir.VoidType(), [address.type, *[keep.type] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
-        builder.call(function, [address, to_read, keep, as_data])
-
-    return types.void(array, types.uint64), generate
-
-
 @inline
 def _entries(labels: Labels, label: int) -> range:
     at = np.uint64(label)
@@ -69,10 +51,9 @@ def _entries(labels: Labels, label: int) -> range:
 
 @inline
 def _fetch(labels: Labels, label: int) -> None:
-    stop = labels.offsets[label + 1] + _ENTRIES_A_CACHE_LINE - 1
-    for entry in range(labels.offsets[label], stop, _ENTRIES_A_CACHE_LINE):
-        _prefetch(labels.hubs, entry)
-        _prefetch(labels.distances, entry)
+    start, stop = labels.offsets[label], labels.offsets[label + 1]
+    prefetch_span(labels.hubs, start, stop)
+    prefetch_span(labels.distances, start, stop)
 
 
 @inline
@@ -105,8 +86,8 @@ def label_pairs(
     count, stride = len(sources), labels.stride
     for pair in range(count):
         if pair + 2 * _PAIRS_AHEAD < count:
-            _prefetch(labels.offsets, sources[pair + 2 * _PAIRS_AHEAD])
-            _prefetch(labels.offsets, targets[pair + 2 * _PAIRS_AHEAD] + stride)
+            prefetch(labels.offsets, sources[pair + 2 * _PAIRS_AHEAD])
+            prefetch(labels.offsets, targets[pair + 2 * _PAIRS_AHEAD] + stride)
             _fetch(labels, sources[pair + _PAIRS_AHEAD])
             _fetch(labels, targets[pair + _PAIRS_AHEAD] + stride)
         source = sources[pair]

@@ -110,11 +110,21 @@ def _merge(nodes: Nodes, middle: int, order: KeyOrder, spare: Nodes) -> None:
             left += 1
 
 
+@inline
+def _is_ascending(nodes: Nodes, order: KeyOrder) -> bool:
+    for i in range(len(nodes) - 1):  # noqa: SIM110 - numba has no `all` of a generator.
+        if precedes(order, nodes[i + 1], nodes[i]):
+            return False
+    return True
+
+
 @helper
 def _sort_by_key(nodes: Nodes, order: KeyOrder, bits: Ints, spare: Nodes) -> None:
     # The codes of one write ascend with their keys, so little is left to merge after this.
     if 16 * len(nodes) > len(bits):
         _sort_by_code(nodes, bits)
+    if _is_ascending(nodes, order):
+        return
     width = 1
     while width < len(nodes):
         middle = width
