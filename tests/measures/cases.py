@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import nearwise as nw
+from tests.measures.dense_reference import DIFFERENCES
 from tests.measures.reference import DIVERGENCES
 
 FEATURES = 24
@@ -23,13 +24,25 @@ class Case(NamedTuple):
 
     @property
     def needs_collection(self):
-        return self.name == "bm25" or self.parameters.get("weighting") == "tfidf"
+        given = self.parameters
+        if self.name == "mahalanobis":
+            return not given.keys() & {"covariance", "precision"}
+        return self.name == "bm25" or given.get("weighting") == "tfidf" or "scaling" in given
 
-    def takes(self, style):
+    def takes(self, style, dense):
         """Says whether the measure accepts weights of this style."""
-        sublinear = self.parameters.get("sublinear_tf")
+        given, fuzzy = self.parameters, self.name.startswith("fuzzy")
+        if not dense and (fuzzy or self.name == "mahalanobis" or "scaling" in given):
+            return False
+        if fuzzy or style == "memberships":
+            return fuzzy and style in ("binary", "memberships")
+        if style == "far":
+            return self.name in DIFFERENCES or "scaling" in given
         if style == "signed":
-            return not (sublinear or self.name in DIVERGENCES | {"weighted_jaccard", "bm25"})
+            logarithmic = (
+                given.get("sublinear_tf") or given.get("generator", "squared") != "squared"
+            )
+            return not (logarithmic or self.name in DIVERGENCES | {"weighted_jaccard", "bm25"})
         return True
 
 
@@ -39,6 +52,11 @@ def case(name, **parameters):
 
 BINARY = {"weighting": "binary"}
 BACKGROUND = {feature: feature % 5 + 0.5 for feature in range(FEATURES)}
+WEIGHTS = [feature % 4 * 0.75 + 0.25 for feature in range(FEATURES)]
+MATRIX = [
+    [0.6 ** abs(i - j) * (1 + i % 3) * (1 + j % 3) for i in range(FEATURES)]
+    for j in range(FEATURES)
+]
 
 CASES = [
     case("jaccard", **BINARY),
@@ -87,9 +105,33 @@ CASES = [
     case("total_variation", smoothing=nw.Additive(2)),
     case("psi", smoothing="none"),
     case("psi", smoothing=nw.Additive(0.5)),
+    case("manhattan"),
+    case("manhattan", weighting="tfidf", weights=WEIGHTS, transform="reciprocal"),
+    case("manhattan", scaling="mad"),
+    case("euclidean"),
+    case("euclidean", weighting="tfidf", sublinear_tf=True),
+    case("euclidean", scaling="zscore", weights={0: 0, 3: 4.5}, transform="exp"),
+    case("chebyshev", weights=WEIGHTS),
+    case("minkowski", p=0.5, weights={1: 0.01, 2: 0}),
+    case("minkowski", p=1.5, **BINARY),
+    case("minkowski", p=3, weights=WEIGHTS),
+    case("minkowski", p=500, scaling="minmax"),
+    case("mahalanobis", shrinkage=0.1, transform="reciprocal"),
+    case("mahalanobis", covariance=MATRIX),
+    case("mahalanobis", precision=MATRIX),
+    case("rbf", gamma=0.05, weights=WEIGHTS),
+    case("bregman"),
+    case("bregman", generator="generalized_kl"),
+    case("bregman", generator="itakura_saito"),
+    case("fuzzy_minkowski", p=3),
+    case("fuzzy_hamming"),
+    case("cosine", scaling="zscore"),
+    case("dot", scaling="minmax"),
 ]
 
-STYLES = ["binary", "counts", "signed", "extreme"]
+STYLES = ["binary", "counts", "signed", "extreme", "far", "memberships"]
+# The kinds of collection, each with a style of weights.
+STOCKS = [("sparse", style) for style in STYLES[:4]] + [("dense", style) for style in STYLES]
 
 
 def random_weights(random, style, count):
@@ -99,6 +141,10 @@ def random_weights(random, style, count):
         return random.geometric(0.5, count).astype(float)
     if style == "signed":
         return random.integers(1, 6, count) * random.choice([-0.5, 0.5, 1.5], count)
+    if style == "far":
+        return 1e9 + random.normal(size=count)
+    if style == "memberships":
+        return random.uniform(0.01, 1, count).round(2)
     # Whole rows near the ends of float64, ordinary ones, and rows that span the range.
     shared, spread = random.choice([-305, -150, -55, 1, 1, 1, 55, 150, 305]), random.random() < 0.2
     exponents = random.integers(-305, 305, count) if spread else shared
@@ -114,6 +160,7 @@ def random_items(random, style, count, features=FEATURES):
             items.append(dict(items[random.integers(len(items))]))
             continue
         size = random.choice([0, 1, 2, 3, 5, 8, 13], p=[0.03, 0.1, 0.17, 0.2, 0.25, 0.2, 0.05])
+        size = features if style == "far" else size
         chosen = random.choice(features, size, replace=False, p=popularity / popularity.sum())
         items.append(
             dict(zip(chosen.tolist(), random_weights(random, style, size).tolist(), strict=True))

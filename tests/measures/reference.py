@@ -6,12 +6,8 @@ It shares no code and no shortcut with the server. Items are dicts from feature 
 import math
 from collections import Counter
 
-import mpmath
-
 import nearwise as nw
-
-mp = mpmath.mp.clone()
-mp.dps = 50
+from tests.measures.dense_reference import DIFFERENCES, difference, mp, scaled
 
 SET_MEASURES = {"jaccard", "dice", "overlap", "containment", "tversky", "smc"}
 DIVERGENCES = {"kl", "cross_entropy", "js", "js_distance", "hellinger", "total_variation", "psi"}
@@ -19,7 +15,7 @@ TRANSFORMS = {
     "none": lambda score: score,
     "one_minus": lambda score: 1 - score,
     "reciprocal": lambda score: 1 / (1 + score),
-    "exp": lambda score: mp.exp(-score),
+    "exp": lambda score: mp.exp(-min(score, 1e6)),
 }
 
 
@@ -27,7 +23,7 @@ class Corpus:
     """The live items of a collection."""
 
     def __init__(self, items):
-        self.count = len(items)
+        self.items, self.count = list(items), len(items)
         self.frequencies, self.pooled = Counter(), Counter()
         for item in items:
             self.frequencies.update(feature for feature, weight in item.items() if weight)
@@ -63,6 +59,10 @@ def score(name, x, y, corpus=None, dimension=None, weighting="none", sublinear_t
     if name == "bm25":
         return _bm25(u, v, support, corpus, **rest)
     u, v = (_weighted(side, support, corpus, weighting, sublinear_tf) for side in (u, v))
+    if scaling := rest.pop("scaling", None):
+        u, v = (scaled(side, support, corpus, scaling) for side in (u, v))
+    if name in DIFFERENCES:
+        return difference(name, u, v, support, corpus, **rest)
     return _vectors(name, u, v, dimension, **rest)
 
 

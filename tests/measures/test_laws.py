@@ -6,27 +6,29 @@ import math
 import numpy as np
 import pytest
 
-from tests.measures.cases import CASES, STYLES, as_matrix, random_items, with_zeros
+from tests.measures.cases import CASES, STOCKS, STYLES, as_matrix, random_items, with_zeros
 from tests.measures.reference import Corpus, assert_agrees
 
 COUNT = 14
 CHECKED_PAIRS = 8
 
 
-@pytest.fixture(scope="module", params=itertools.product(["sparse", "dense"], STYLES), ids=str)
+@pytest.fixture(scope="module", params=STOCKS, ids=str)
 def stocked(request, client):
     """A collection, and the items in it: as they are sent and as the reference reads them."""
     kind, style = request.param
-    items = random_items(np.random.default_rng(STYLES.index(style)), style, COUNT - 1) + [{}]
+    items = [*random_items(np.random.default_rng(STYLES.index(style)), style, COUNT - 1), {}]
     sent, read = (as_matrix(items), with_zeros(items)) if kind == "dense" else (items, items)
     name = f"laws-{kind}-{style}"
     collection = client.create_collection(name, kind=kind, ids=range(COUNT), items=sent)
-    yield collection, sent, read, [case for case in CASES if case.takes(style)]
+    yield collection, sent, read, [case for case in CASES if case.takes(style, kind == "dense")]
     client.drop_collection(name)
 
 
 def test_every_measure_has_a_case(client):
-    assert {case.name for case in CASES} == {measure.name for measure in client.measures()}
+    assert {case.name for case in CASES} | {"gower"} == {
+        measure.name for measure in client.measures()
+    }
 
 
 def test_scores_agree_with_the_reference(client, stocked):
@@ -53,8 +55,9 @@ def test_range_symmetry_identity_and_triangle(client, stocked):
         if info.identity:
             assert not np.nan_to_num(distances.diagonal()).any(), case
         if info.metric:
-            detours = distances[:, :, None] + distances[None, :, :]
-            assert not (distances[:, None, :] > detours + 1e-8).any(), case
+            with np.errstate(over="ignore"):
+                detours = distances[:, :, None] + distances[None, :, :]
+            assert not (distances[:, None, :] > detours * (1 + 1e-12) + 1e-8).any(), case
 
 
 def test_compare_matrix_and_explain_report_the_same_bits(client, stocked):

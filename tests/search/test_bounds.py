@@ -14,10 +14,10 @@ from nearwise_server.measures.scorer import Side, score
 from nearwise_server.rpc.measure_codec import decode_measure
 from nearwise_server.search.index import BLOCK
 from nearwise_server.search.operands import Operand, bind
-from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
+from nearwise_server.search.plan import Load, Plan, Wanted
 from nearwise_server.search.products import new_sums, sum_products
 from nearwise_server.search.select import bound_at, describe_query
-from tests.measures.cases import CASES, FEATURES, STYLES, as_matrix, random_items
+from tests.measures.cases import CASES, FEATURES, STOCKS, STYLES, as_matrix, random_items
 
 COUNT, QUERIES = 400, 8
 
@@ -57,27 +57,27 @@ def assert_bounded(snapshot, case, queries):
     for segment in plan.segments:
         rows = segment.indexed.layout.rows.astype(np.int64)
         limits, sums = np.empty((QUERIES, len(rows))), new_sums(len(rows), side.longest)
-        fill_bounds(plan.formula, probes, segment, dense_products(probes, segment), sums, limits)
+        probes, products = plan.against(probes, segment)
+        fill_bounds(plan.formula, probes, segment, products, sums, limits)
         lefts, rights = np.arange(QUERIES).repeat(len(rows)), np.tile(rows, QUERIES)
         scores = score(bound.scorer.formula, side, lefts, Side(segment.rows, str), rights)
         beaten = plan.formula.sign * scores > limits.ravel()
         assert not (beaten & segment.allowed[rights]).any(), case
 
 
-@pytest.mark.parametrize("kind", ["sparse", "dense"])
-@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize(("kind", "style"), STOCKS)
 def test_bounds_hold_while_statistics_move_under_an_index(kind, style):
     random, dense = np.random.default_rng(20 + STYLES.index(style)), kind == "dense"
     empty = COLLECTION.restore(Config(kind, {"name": "cosine"}, Analyzer()).to_settings(), ())
     items = batch_of(random_items(random, style, COUNT, FEATURES - 4), dense)
     # Few enough to leave the first segment and its indexes in place.
-    later = batch_of([item | {19: 2.0, 20: 1.0} for item in random_items(random, style, 12)], dense)
+    later = batch_of([item | {19: 0.5, 20: 1.0} for item in random_items(random, style, 12)], dense)
     first = collection_edits.upsert(empty, np.arange(COUNT), items, None).state
     grown = collection_edits.upsert(first, np.arange(COUNT - 4, COUNT + 8), later, None).state
     shrunk = collection_edits.delete(grown, np.arange(COUNT - 30, COUNT + 8)).state
     assert first.snapshot.parts[0].segment is shrunk.snapshot.parts[0].segment
     for case in CASES:
-        if case.takes(style):
+        if case.takes(style, dense):
             queries = batch_of(random_items(random, style, QUERIES), dense)
             for state in (first, grown, shrunk, first):
                 assert_bounded(state.snapshot, case, queries)

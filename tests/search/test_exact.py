@@ -6,13 +6,13 @@ import math
 import numpy as np
 import pytest
 
-from tests.measures.cases import CASES, FEATURES, STYLES, as_matrix, random_items
+from tests.measures.cases import CASES, FEATURES, STOCKS, STYLES, as_matrix, random_items
 from tests.search.full_scan import FullScan
 
 COUNT = 700
 
 
-@pytest.fixture(scope="module", params=itertools.product(["sparse", "dense"], STYLES), ids=str)
+@pytest.fixture(scope="module", params=STOCKS, ids=str)
 def stocked(request, client):
     """A collection of several segments with dead rows, and a full scan for each measure."""
     kind, style = request.param
@@ -27,7 +27,7 @@ def stocked(request, client):
         items.update(zip(ids, written, strict=True))
     collection.delete(gone := list(items)[5:60:2])
     items = {key: item for key, item in items.items() if key not in gone}
-    scans = [FullScan(client, collection, items, c, dense) for c in CASES if c.takes(style)]
+    scans = [FullScan(client, collection, items, c, dense) for c in CASES if c.takes(style, dense)]
     queries = random_items(random, style, 3) + [{FEATURES - 1: 1.0, 9: 1.0}, {}]
     yield collection, items, scans, queries, encode(queries)
     client.drop_collection(collection.name)

@@ -95,15 +95,16 @@ def _write_attribute(message: pb.Attribute, attribute: Any, field: str) -> None:
 def _write_levels(message: pb.Attribute, levels: Any, field: str) -> None:
     if isinstance(levels, set | frozenset):
         raise InvalidInput(f"{field} is a set, which has no order; use a list")
-    as_column(levels, field, at(field)).write(message.levels)
     if isinstance(levels, Mapping):
         put_array(message, "positions", as_numbers(list(levels.values()), at(field)))
+        levels = list(levels)
+    as_column(levels, field, at(field)).write(message.levels)
 
 
 @dataclass
 class RecordRows(Rows):
     table: Table
-    suggested: dict[str, Attribute]
+    suggested: Mapping[str, Attribute]
 
     @property
     def nbytes(self) -> int:

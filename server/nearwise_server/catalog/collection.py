@@ -18,7 +18,7 @@ from nearwise_server.search.segments import Part
 from nearwise_server.search.snapshot import Snapshot
 
 # Makes a snapshot, dense or not, from a log. It decides where the rows are held.
-Replay = Callable[[bool, Iterable[Chunk]], Snapshot]
+Replay = Callable[[Snapshot, Iterable[Chunk]], Snapshot]
 
 # What a key costs in memory beyond its own bytes, as a string in a dictionary.
 _KEY_OVERHEAD = 64
@@ -39,8 +39,13 @@ class Config:
     def check(self) -> None:
         """Refuses defaults that no query could use."""
         check_defaults(self.defaults)
-        if self.kind == "sparse":
-            Snapshot(dense=False).checker(self.measure)
+        self.empty().checker(self.measure)
+
+    def empty(self) -> Snapshot:
+        if self.kind == "records":
+            attributes = self.measure.attributes
+            return Snapshot(dense=True, width=len(attributes), attributes=attributes)
+        return Snapshot(dense=self.kind == "dense")
 
     @staticmethod
     def from_settings(settings: Settings) -> Config:
@@ -91,7 +96,7 @@ def _index_bytes(parts: Sequence[Part]) -> int:
 
 def restore(settings: Settings, log: Iterable[Chunk], replay: Replay = replay) -> Collection:
     config = Config.from_settings(settings)
-    return Collection(config, replay(config.kind == "dense", log), replay)
+    return Collection(config, replay(config.empty(), log), replay)
 
 
 COLLECTION = Kind("collection", restore)

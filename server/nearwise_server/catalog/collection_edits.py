@@ -13,6 +13,7 @@ from nearwise_server.catalog.state import Chunk, Edit
 from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items.batch import Batch
 from nearwise_server.items.coding import dense_rows, sparse_rows
+from nearwise_server.items.records import check_sizes, record_rows
 from nearwise_server.items.rows import Describe, Rows
 from nearwise_server.keys import Keys, factorize
 from nearwise_server.measures.scorer import Side
@@ -36,7 +37,7 @@ def upsert(
 def update(collection: Collection, keys: Keys, batch: Batch, mode: str) -> Edit[Collection]:
     """Changes the named features: `mode` is "set", "add" or "remove"."""
     if collection.snapshot.dense:
-        raise InvalidInput("update is for sparse collections; upsert the whole vector")
+        raise InvalidInput("update is for sparse collections; upsert the whole item")
     snapshot, ids, changes = _coded(collection.snapshot, keys, batch, keep_zeros=True)
     if mode == "remove":
         changes = changes._replace(weights=np.zeros(len(changes.weights)))
@@ -83,11 +84,18 @@ def _coded(
 ) -> tuple[Snapshot, Codes, Rows]:
     """Returns a snapshot that knows the batch's ids and features, and those in its codes."""
     ids, new_ids = snapshot.ids.assign(keys)
-    if snapshot.dense:
+    named = [(batch, _describer(keys))]
+    if snapshot.attributes is not None:
+        (rows,), attributes, space = record_rows(named, snapshot.attributes, snapshot.vocabulary)
+        check_sizes(*named[0])
+        vocabulary = snapshot.vocabulary.extended(space.unknown)
+        snapshot = replace(
+            snapshot, attributes=attributes, width=len(attributes), vocabulary=vocabulary
+        )
+    elif snapshot.dense:
         rows = dense_rows(batch, snapshot.width, _describer(keys))
         snapshot = replace(snapshot, width=snapshot.width or (len(batch) and batch.width) or 0)
     else:
-        named = [(batch, _describer(keys))]
         (rows,), space = sparse_rows(named, snapshot.vocabulary, keep_zeros=keep_zeros)
         snapshot = replace(snapshot, vocabulary=snapshot.vocabulary.extended(space.unknown))
     return replace(snapshot, ids=snapshot.ids.extended(new_ids)), ids, rows
@@ -126,6 +134,7 @@ def _edit(
 ) -> Edit[Collection]:
     state = replace(collection, snapshot=snapshot)
     used = len(snapshot) + int(np.count_nonzero(snapshot.tally.frequencies))
+    used += len(snapshot) * sum(each.is_coded for each in snapshot.attributes or ())
     if len(snapshot.ids) + len(snapshot.vocabulary) > 2 * used + _SPARE_KEYS:
-        state = replace(state, snapshot=state.replay(snapshot.dense, state.checkpoint()))
+        state = replace(state, snapshot=state.replay(state.config.empty(), state.checkpoint()))
     return Edit(state, chunks, count)

@@ -5,10 +5,15 @@ chunks are the stored format:
 
     put      ids, offsets, weights unless all are 1, metadata if there is any, and either
              features with codes that point into them, or width
+             For records: ids, records, attributes, and metadata if there is any
     delete   deleted
-    types    id_type, feature_type and width, each once it is fixed; opens a checkpoint
+    types    id_type, feature_type and width, each once it is fixed, and for records attributes;
+             opens a checkpoint
+
+`metadata` and `records` are Arrow streams. `attributes` is the schema as JSON: the last one holds.
 """
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -19,8 +24,11 @@ import polars as pl
 from nearwise_server.arrays import Ints, cut_by_size, offsets_of
 from nearwise_server.catalog.state import CHUNK_BYTES, Chunk
 from nearwise_server.items import metadata
-from nearwise_server.items.batch import Batch, Form, concatenate_batches
+from nearwise_server.items.attributes import from_json, to_json
+from nearwise_server.items.batch import Batch, Form, Records, concatenate_batches
 from nearwise_server.items.coding import dense_rows, sparse_rows
+from nearwise_server.items.records import record_rows, records_of
+from nearwise_server.items.rows import Rows
 from nearwise_server.keys import NO_KEYS, KeyIndex, Keys, concatenate_keys, factorize
 from nearwise_server.search.segments import Items
 from nearwise_server.search.snapshot import Snapshot
@@ -30,19 +38,37 @@ ENTRY_BYTES, ITEM_BYTES = 12, 16
 
 def put_chunks(snapshot: Snapshot, items: Items) -> Iterator[Chunk]:
     sizes = items.rows.lengths * ENTRY_BYTES + metadata.row_sizes(items.metadata) + ITEM_BYTES
-    for span in cut_by_size(sizes, CHUNK_BYTES):
-        run = items.between(*span)
-        chunk: Chunk = {"ids": snapshot.ids.keys[run.ids], "offsets": run.rows.offsets}
-        if not (run.rows.weights == 1).all():
-            chunk["weights"] = run.rows.weights
+    if snapshot.attributes:
+        records = records_of(items.rows, snapshot.attributes, snapshot.vocabulary)
+        sizes += metadata.row_sizes(records)
+    for start, stop in cut_by_size(sizes, CHUNK_BYTES):
+        run = items.between(start, stop)
+        chunk: Chunk = {"ids": snapshot.ids.keys[run.ids]}
         if run.metadata.width:
             chunk["metadata"] = metadata.to_bytes(run.metadata)
-        if snapshot.dense:
-            chunk["width"] = np.array([snapshot.width])
+        if snapshot.attributes:
+            chunk["records"] = metadata.to_bytes(records.slice(start, stop - start))
+            yield chunk | _attribute_fields(snapshot)
         else:
-            used, chunk["codes"] = factorize(run.rows.features.astype(np.int64))
-            chunk["features"] = snapshot.vocabulary.keys[used]
-        yield chunk
+            yield chunk | _row_fields(snapshot, run.rows)
+
+
+def _row_fields(snapshot: Snapshot, rows: Rows) -> Chunk:
+    fields: Chunk = {"offsets": rows.offsets}
+    if not (rows.weights == 1).all():
+        fields["weights"] = rows.weights
+    if snapshot.dense:
+        fields["width"] = np.array([snapshot.width])
+    else:
+        used, fields["codes"] = factorize(rows.features.astype(np.int64))
+        fields["features"] = snapshot.vocabulary.keys[used]
+    return fields
+
+
+def _attribute_fields(snapshot: Snapshot) -> Chunk:
+    if not snapshot.attributes:
+        return {}
+    return {"attributes": json.dumps(to_json(snapshot.attributes)).encode()}
 
 
 def delete_chunks(ids: Keys) -> Iterator[Chunk]:
@@ -53,13 +79,13 @@ def delete_chunks(ids: Keys) -> Iterator[Chunk]:
 def checkpoint_chunks(snapshot: Snapshot) -> Iterator[Chunk]:
     indexes = {"id_type": snapshot.ids, "feature_type": snapshot.vocabulary}
     types: Chunk = {name: index.keys[:0] for name, index in indexes.items() if index.is_typed}
-    yield types | {"width": np.array([snapshot.width])}
+    yield types | {"width": np.array([snapshot.width])} | _attribute_fields(snapshot)
     for items in snapshot.live_items():
         yield from put_chunks(snapshot, items)
 
 
-def replay(dense: bool, log: Iterable[Chunk]) -> Snapshot:
-    snapshot, items = read_log(Snapshot(dense), log)
+def replay(empty: Snapshot, log: Iterable[Chunk]) -> Snapshot:
+    snapshot, items = read_log(empty, log)
     return snapshot if items is None else snapshot.with_items(items)
 
 
@@ -75,11 +101,7 @@ def read_log(snapshot: Snapshot, log: Iterable[Chunk]) -> tuple[Snapshot, Items 
     if not puts:
         return snapshot, None
     batch = concatenate_batches([_batch_of(chunk) for chunk, _ in puts])
-    if snapshot.dense:
-        rows, unknown = dense_rows(batch, snapshot.width, str), NO_KEYS
-    else:
-        (rows,), space = sparse_rows([(batch, str)], snapshot.vocabulary, keep_zeros=False)
-        unknown = space.unknown
+    rows, unknown = _rows_of(snapshot, batch)
     starts = offsets_of(np.array([len(chunk["ids"]) for chunk, _ in puts]))
     kept = np.concatenate([start + own for start, (_, own) in zip(starts, puts, strict=False)])
     ids, new_ids = snapshot.ids.assign(np.concatenate([chunk["ids"][own] for chunk, own in puts]))
@@ -92,6 +114,17 @@ def read_log(snapshot: Snapshot, log: Iterable[Chunk]) -> tuple[Snapshot, Items 
     return snapshot, Items(ids, rows if len(kept) == rows.height else rows.take(kept), frame)
 
 
+def _rows_of(snapshot: Snapshot, batch: Batch) -> tuple[Rows, Keys]:
+    """Returns a batch's rows, and the keys that they add to the vocabulary."""
+    if snapshot.attributes:
+        (rows,), _, space = record_rows([(batch, str)], snapshot.attributes, snapshot.vocabulary)
+    elif snapshot.dense:
+        return dense_rows(batch, snapshot.width, str), NO_KEYS
+    else:
+        (rows,), space = sparse_rows([(batch, str)], snapshot.vocabulary, keep_zeros=False)
+    return rows, space.unknown
+
+
 def _with_types(snapshot: Snapshot, chunk: dict[str, Any]) -> Snapshot:
     """Types stay fixed even when the items that fixed them are gone."""
     ids, features = chunk.get("id_type", chunk.get("ids")), chunk.get("feature_type")
@@ -101,6 +134,9 @@ def _with_types(snapshot: Snapshot, chunk: dict[str, Any]) -> Snapshot:
         snapshot = replace(snapshot, ids=KeyIndex.of_type("id", ids))
     if features is not None and not snapshot.vocabulary.is_typed:
         snapshot = replace(snapshot, vocabulary=KeyIndex.of_type("feature", features))
+    if "attributes" in chunk:
+        attributes = from_json(json.loads(chunk["attributes"]))
+        snapshot = replace(snapshot, attributes=attributes, width=len(attributes))
     if "width" in chunk and not snapshot.width:
         snapshot = replace(snapshot, width=int(chunk["width"][0]))
     return snapshot
@@ -118,6 +154,8 @@ def last_entries(keys: list[Keys]) -> Iterator[Ints]:
 
 
 def _batch_of(chunk: dict[str, Any]) -> Batch:
+    if "records" in chunk:
+        return Batch.of_records(Records(metadata.from_bytes(chunk["records"])))
     offsets = chunk["offsets"]
     weights = chunk["weights"] if "weights" in chunk else np.ones(offsets[-1])
     if "width" in chunk:

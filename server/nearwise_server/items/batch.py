@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from nearwise_server.arrays import Bytes, Codes, Floats, Ints, offsets_of
-from nearwise_server.errors import InvalidInput
+from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.items import columns, metadata
+from nearwise_server.items.attributes import Attributes
 from nearwise_server.keys import NO_KEYS, Keys, concatenate_keys
 
 
@@ -19,6 +23,12 @@ class Form(IntEnum):
     TOKENS = 1  # Repeated features add up.
     WEIGHTS = 2  # A repeated feature is an error.
     VECTOR = 3  # A dense vector: the features are 0, 1, 2 and so on.
+    RECORD = 4  # It has no entries, but a row of the batch's records.
+
+
+class Records(NamedTuple):
+    frame: pl.DataFrame
+    suggested: Attributes = ()  # For columns whose kind is still open.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +42,7 @@ class Batch:
     forms: Bytes  # One `Form` an item.
     width: int | None = None  # The length of every item, if they are all vectors.
     first_position: int = 0  # Where the batch starts in the caller's input, for messages.
+    records: Records | None = None
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -42,6 +53,12 @@ class Batch:
         offsets = np.arange(count + 1, dtype=np.int64) * width
         forms = np.full(count, Form.VECTOR, np.uint8)
         return Batch(offsets, NO_KEYS, None, matrix.ravel(), forms, width, first_position)
+
+    @staticmethod
+    def of_records(records: Records, first_position: int = 0) -> Batch:
+        count = records.frame.height
+        offsets, forms = np.zeros(count + 1, np.int64), np.full(count, Form.RECORD, np.uint8)
+        return Batch(offsets, NO_KEYS, None, np.empty(0), forms, None, first_position, records)
 
     @property
     def is_matrix(self) -> bool:
@@ -67,6 +84,8 @@ def concatenate_batches(batches: list[Batch]) -> Batch:
     batches = [batch for batch in batches if len(batch)] or [first]
     if len(batches) == 1:
         return batches[0]
+    if any(batch.records for batch in batches):
+        return Batch.of_records(_stacked(batches), first.first_position)
     starts = offsets_of(np.array([len(batch) for batch in batches])) + first.first_position
     vectors = [pair for pair in zip(batches, starts, strict=False) if pair[0].is_matrix]
     for batch, start in vectors:
@@ -99,3 +118,17 @@ def concatenate_batches(batches: list[Batch]) -> Batch:
         widths.pop() if len(widths) == 1 and not vectors else None,
         first.first_position,
     )
+
+
+def _stacked(batches: list[Batch]) -> Records:
+    parts = [batch.records for batch in batches if batch.records]
+    if len(parts) < len(batches):
+        raise InvalidInput("records cannot be listed together with other items")
+    # Stacking would quietly convert between types that conflict.
+    held: dict[str, pl.DataType] = {}
+    for column in (each for part in parts for each in part.frame if each.dtype != columns.NOTHING):
+        types = {held.setdefault(column.name, column.dtype), column.dtype}
+        if len(types) > 1 and not types <= {columns.FLAG, columns.INTEGER, columns.NUMBER}:
+            nouns = " and as ".join(sorted(map(columns.noun, types)))
+            raise InvalidInput(f"column {quote(column.name)} is given as {nouns}")
+    return Records(metadata.stack([part.frame for part in parts]), parts[0].suggested)

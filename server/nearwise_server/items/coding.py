@@ -72,6 +72,8 @@ def sparse_rows(
     codes, unknown = vocabulary.assign(concatenate_keys([keys for keys, _ in coded], "feature"))
     all_rows, start = [], 0
     for (batch, describe), (keys, positions) in zip(batches, coded, strict=True):
+        if batch.records and len(batch):
+            raise InvalidInput(f"{describe(0)} is a record, which only gower compares")
         check_finite(batch, describe)
         own = codes[start : start + len(keys)]
         start += len(keys)

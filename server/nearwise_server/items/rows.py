@@ -19,7 +19,8 @@ NEGATIVE = 1
 NOT_BINARY = 2
 SMALL = 4  # Between 0 and 1 / e, where 1 + ln(tf) is negative.
 PROPORTIONS = 8  # Fractions that total about 1.
-TRAITS = (NEGATIVE, NOT_BINARY, SMALL, PROPORTIONS)
+ABOVE_ONE = 16
+TRAITS = (NEGATIVE, NOT_BINARY, SMALL, PROPORTIONS, ABOVE_ONE)
 
 
 class Rows(NamedTuple):
@@ -97,7 +98,7 @@ def _traits_of(weights: Floats) -> int:
     traits, total, fractional = 0, 0.0, False
     for weight in weights:
         traits |= NEGATIVE * (weight < 0) | NOT_BINARY * ((weight != 0) & (weight != 1))
-        traits |= SMALL * ((weight > 0) & (weight < 1 / math.e))
+        traits |= SMALL * ((weight > 0) & (weight < 1 / math.e)) | ABOVE_ONE * (weight > 1)
         fractional |= weight != np.floor(weight)
         total += weight
     return traits | PROPORTIONS * (fractional and abs(total - 1) <= 0.02)

@@ -13,8 +13,10 @@ from nearwise_server.arrays import Floats
 from nearwise_server.compiled import helper, inline, kernel
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures import formula as f
+from nearwise_server.measures.differences import standardize
 from nearwise_server.measures.distributions import background_of, smooth
 from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.frames import Norm, norm_for
 from nearwise_server.measures.pair import Pair, inner, is_ordinary, load, peak, total
 from nearwise_server.measures.vectors import centre, saturate, score_counts, weigh
 
@@ -27,6 +29,9 @@ ROOT_SHARES = 4  # Square roots of probabilities; 1.
 LOG_SHARES = 5  # Logarithms of probabilities, raised by _LOG_FLOOR; 0.
 LOG_COUNTS = 6  # ln(1 + count / alpha); the support times the row's divergence from uniform.
 SATURATED = 7  # BM25's saturated frequencies; 0.
+# These two are made in a frame, and not by `project`.
+CENTRED = 8  # Coordinates; their norm.
+CLOSENESS = 9  # The dot is reach / (reach + a norm of the gaps), and a query's size its reach.
 
 # Smaller probabilities count as exp(-_LOG_FLOOR), which keeps the projection non-negative.
 _LOG_FLOOR = 30.0
@@ -38,7 +43,9 @@ class Numbers(NamedTuple):
     """What a bound needs from a row besides its vector."""
 
     size: float  # NaN if the weights are too extreme to be bounded.
-    offset: float  # For a query under KL, the part of the score that is the same for every row.
+    # For a query under KL, the part of the score that is the same for every row. Under a norm,
+    # the least ratio of the distance to that between the vectors.
+    offset: float
 
 
 def choose_projection(formula: Formula, signed: bool) -> int:
@@ -46,6 +53,8 @@ def choose_projection(formula: Formula, signed: bool) -> int:
     code = formula.code
     if is_counted(formula) or code == f.HAMMING:
         return PRESENCE
+    if is_difference(formula):
+        return _difference_projection(formula)
     if code in (f.COSINE, f.TANIMOTO, f.DOT):
         return VALUES
     if code == f.PEARSON:
@@ -58,6 +67,20 @@ def choose_projection(formula: Formula, signed: bool) -> int:
     if formula.dense or not formula.smoothing:
         return LOG_SHARES if is_forward else ROOT_SHARES
     return LOG_COUNTS if is_forward and formula.smoothing == f.ADDITIVE else UNBOUNDED
+
+
+def is_difference(formula: Formula) -> bool:
+    return f.MINKOWSKI <= formula.code <= f.GOWER
+
+
+def _difference_projection(formula: Formula) -> int:
+    if formula.code in (f.ITAKURA_SAITO, f.FUZZY):
+        return UNBOUNDED
+    if formula.code == f.GENERALIZED_KL:
+        return ROOTS  # It is at least the sum of (sqrt x - sqrt y)^2, as is abs(x - y).
+    if formula.dense:
+        return CENTRED if norm_for(formula) == Norm.SQUARES else CLOSENESS
+    return ROOTS if formula.alpha <= 1 else VALUES if formula.alpha <= 2 else UNBOUNDED
 
 
 def divides_by_size(formula: Formula) -> bool:
@@ -78,7 +101,7 @@ def _project_values(
     weigh(formula, pair.x[:count], gains, 1.0, u)
     if projection == ROOTS:
         for i in range(count):
-            u[i], gains[i] = math.sqrt(u[i]), math.sqrt(gains[i])
+            u[i], gains[i] = math.sqrt(abs(u[i])), math.sqrt(gains[i])
     spread = 1.0
     if formula.code == f.PEARSON and formula.dense and formula.dimension == count:
         centre(u, formula.dimension)
@@ -141,6 +164,8 @@ def project(
     """Leaves a row's vector in `pair.u`, and returns its numbers."""
     count = load(formula, rows, row, pair)
     x, u = pair.x[:count], pair.u[:count]
+    if len(formula.table) > f.SCALE:
+        standardize(formula.table, x)
     if projection == PRESENCE:
         for i in range(count):
             u[i] = x[i] != 0
@@ -196,6 +221,19 @@ def _best_divergence(formula: Formula, affinity: float) -> float:
 
 
 @inline
+def _best_difference(
+    formula: Formula, projection: int, query: Numbers, dot: float, size: float
+) -> float:
+    if projection == CLOSENESS:
+        return query.size * max(1 / dot - 1, 0.0) * query.offset
+    squared = max((query.size**2 + size**2) * (1 - _SLACK) - 2 * dot, 0.0)
+    distance = (squared if projection == ROOTS else math.sqrt(squared)) * query.offset
+    if formula.code == f.RBF:
+        return math.exp(-formula.beta * distance**2)
+    return distance**2 if formula.code == f.SQUARED else distance
+
+
+@inline
 def _best_score(
     formula: Formula, projection: int, query: Numbers, dot: float, size: float
 ) -> float:
@@ -211,6 +249,8 @@ def _best_score(
         return (nats - _SLACK * (_LOG_FLOOR + dot)) / formula.log_base
     if formula.code in (f.COSINE, f.PEARSON):
         return dot / max(query.size * size + formula.shrink, 1e-300)
+    if formula.code >= f.MINKOWSKI:
+        return _best_difference(formula, projection, query, dot, size)
     if query.size + size == 0:
         return 1.0
     return dot / (max(query.size**2 + size**2 - dot, dot) + formula.shrink)

@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwise_server.arrays import Floats, Ints
 from nearwise_server.errors import InvalidInput
-from nearwise_server.keys import Keys
+from nearwise_server.keys import Keys, string_keys
 from nearwise_server.limits import MATRIX_CELLS, REPLY_PART_BYTES, check_limit
 from nearwise_server.measures.definition import score_pairs
 from nearwise_server.measures.pair import new_pair
@@ -82,15 +82,30 @@ def explain(scorer: Scorer, left: Side, right: Side) -> Explanation:
     else:
         with np.errstate(over="ignore"):
             contributions = np.multiply(terms, factor, out=np.zeros(count + 1), where=terms != 0)
-    codes = pair.features[:count]
-    features = codes.astype(np.int64) if scorer.formula.dense else scorer.space.keys_at(codes)
+    if scorer.formula.dense:
+        features, lefts, rights = _columns(scorer, left, right)
+    else:
+        features, lefts, rights = scorer.space.keys_at(pair.features[:count]), pair.x, pair.y
     order = features.argsort()
     order = order[np.argsort(-np.abs(contributions[order]), kind="stable")]
     return Explanation(
         float(scores[0]),
         features[order],
         contributions[order],
-        pair.x[order],
-        pair.y[order],
+        lefts[order],
+        rights[order],
         float(contributions[count]),
     )
+
+
+def _columns(scorer: Scorer, left: Side, right: Side) -> tuple[Keys, Floats, Floats]:
+    """Returns the features of two dense rows and their raw values, without the codes of text."""
+    values = np.array([left.rows.weights, right.rows.weights])
+    if not scorer.attributes:
+        return np.arange(values.shape[1]), values[0], values[1]
+    for column, attribute in zip(values.T, scorer.attributes, strict=True):
+        if attribute.holds == "text":
+            column[:] = np.nan
+        elif attribute.levels is not None:
+            column[:] = [np.nan if np.isnan(at) else attribute.levels[int(at)] for at in column]
+    return string_keys([attribute.name for attribute in scorer.attributes]), values[0], values[1]

@@ -6,15 +6,19 @@ import numpy as np
 
 from nearwise_server.arrays import Floats
 from nearwise_server.errors import InvalidInput
+from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.keys import string_keys
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer
-from nearwise_server.measures.statistics import Statistics
+from nearwise_server.measures.statistics import LocalShares, Statistics
+from nearwise_server.measures.tables import gower_fields, vector_table
 
 # Values for fields of a `Formula`.
 _Fields = dict[str, Any]
+
+_NO_ITEMS = Statistics(0, np.empty(0, np.int32), 0, LocalShares(()))
 
 
 def fit(
@@ -23,14 +27,21 @@ def fit(
     space: FeatureSpace,
     dense: bool,
     width: int,
+    attributes: Attributes | None = None,
     *,
     checks_only: bool = False,
 ) -> Scorer:
     """Binds a measure to its statistics. `width` is the vectors' length, or 0 if there is none.
 
+    `attributes` are the columns of records, and None for other items.
     With `checks_only` the result cannot score, and spares a write the cost of the statistics.
     """
     formula = measure.formula
+    _check_kind(measure, dense, attributes is not None)
+    source = _NO_ITEMS if checks_only else statistics
+    if attributes is not None:
+        fields: _Fields = gower_fields(measure, source, attributes)
+        return Scorer(measure, formula._replace(dense=True, **fields), space, attributes)
     if 0 < formula.dimension < width:
         raise InvalidInput(
             f"`dimension` is {formula.dimension:.0f}, but vectors have length {width}"
@@ -52,7 +63,23 @@ def fit(
         changes |= _background(
             _given_background(measure.smoothing.background, space, width * dense)
         )
+    if measure.scaling or "weights" in measure.parameters or formula.code == f.MAHALANOBIS:
+        changes["table"] = vector_table(measure, source, space, dense, width)
     return Scorer(measure, formula._replace(**changes), space)
+
+
+def check_reads_records(measure: Measure, are_records: bool) -> None:
+    if are_records and measure.spec.code != f.GOWER:
+        raise InvalidInput(f"records are compared by gower, and not by {measure.name}")
+    if not are_records and measure.spec.code == f.GOWER:
+        raise InvalidInput('gower compares records, so it needs a collection of kind "records"')
+
+
+def _check_kind(measure: Measure, dense: bool, are_records: bool) -> None:
+    check_reads_records(measure, are_records)
+    if not dense and (measure.spec.dense_only or measure.scaling):
+        needy = "`scaling`" if measure.scaling else measure.name
+        raise InvalidInput(f"{needy} needs dense vectors, and these items are sparse")
 
 
 def _fitted(measure: Measure, statistics: Statistics) -> _Fields:

@@ -9,6 +9,7 @@ from nearwise_server.arrays import Codes, Floats
 # Measures. Kernels choose by these codes, as passing a function would defeat numba's cache.
 JACCARD, DICE, OVERLAP, CONTAINMENT, TVERSKY, SMC = range(6)
 HAMMING, WEIGHTED_JACCARD, TANIMOTO, COSINE, DOT, PEARSON, BM25 = range(10, 17)
+MINKOWSKI, RBF, SQUARED, MAHALANOBIS, GENERALIZED_KL, ITAKURA_SAITO, FUZZY, GOWER = range(20, 28)
 KL, CROSS_ENTROPY, PSI, JS, JS_DISTANCE, HELLINGER, TOTAL_VARIATION = range(40, 47)
 # Not a measure: the size of a pair's support, which some parameters are checked against.
 SUPPORT = 60
@@ -19,6 +20,10 @@ COUNTED_WHEN_BINARY = (HAMMING, WEIGHTED_JACCARD, TANIMOTO, COSINE, DOT)
 NO_SMOOTHING, ADDITIVE, DIRICHLET, JELINEK_MERCER = range(4)
 
 NO_TRANSFORM, ONE_MINUS, RECIPROCAL, EXP = range(4)
+
+# The rows of a formula's table. It has the first alone unless there is a scaling, which makes a
+# value (x * SCALE - ORIGIN - OFFSET) / SPREAD. Gower and Mahalanobis lay theirs out themselves.
+WEIGHT, SCALE, SPREAD, ORIGIN, OFFSET = range(5)
 
 
 class Formula(NamedTuple):
@@ -32,8 +37,8 @@ class Formula(NamedTuple):
     sublinear: bool = False
     reverse: bool = False
     shrink: float = 0.0
-    alpha: float = 0.0  # Tversky's alpha, or BM25's k1.
-    beta: float = 0.0  # Tversky's beta, or BM25's b.
+    alpha: float = 0.0  # Tversky's alpha, BM25's k1, or the order of a norm.
+    beta: float = 0.0  # Tversky's beta, BM25's b, or RBF's gamma.
     log_base: float = 1.0
     dimension: float = 0.0  # 0 if not given.
     smoothing: int = NO_SMOOTHING
@@ -48,3 +53,4 @@ class Formula(NamedTuple):
     # BM25's mean length, times a power of two that keeps it finite.
     mean_length: float = 0.0
     length_scale: float = 1.0
+    table: Floats = np.empty((0, 0))  # A column for each feature.

@@ -1,13 +1,19 @@
 """A measure with its parameters checked and resolved, and what follows from them."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from nearwise_server.arrays import Floats, Ints
 from nearwise_server.errors import InvalidInput
+from nearwise_server.items.attributes import Attributes, check_weight, from_json
 from nearwise_server.lazy import lazy
+from nearwise_server.measures import covariance
 from nearwise_server.measures import formula as f
-from nearwise_server.measures.registry import SPECS, Family, Spec
+from nearwise_server.measures.registry import GENERATORS, SPECS, Family, Spec
 from nearwise_server.measures.smoothing import Smoothing
 
 # A measure as a caller gave it, in JSON values: the fields of the `Measure` message that are set.
@@ -23,6 +29,11 @@ _DEFAULTS: Parameters = {
     "b": 0.75,
     "base": 2.0,
     "shrink": 0.0,
+    "p": 2.0,
+    "gamma": 1.0,
+    "shrinkage": 0.0,
+    "generator": "squared",
+    "scaling": "none",
     "reverse": False,
     "sublinear_tf": False,
     "transform": "none",
@@ -36,8 +47,12 @@ _RANGES = {
     "base": (math.nextafter(1, 2), _LARGEST),
     "shrink": (0, _LARGEST),
     "dimension": (1, 2**53),
+    "p": (1e-3, math.inf),
+    "gamma": (1 / _LARGEST, _LARGEST),
+    "shrinkage": (0, 1),
 }
 _WEIGHTING = ("weighting", "sublinear_tf")
+_MATRICES = ("covariance", "precision")
 _TRANSFORMS = {
     "none": f.NO_TRANSFORM,
     "one_minus": f.ONE_MINUS,
@@ -66,6 +81,38 @@ class Measure:
         return self.parameters.get("weighting") == "tfidf"
 
     @property
+    def scaling(self) -> str:
+        """The fitted scaling, or nothing."""
+        return str(self.parameters.get("scaling", "")).replace("none", "")
+
+    @lazy
+    def attributes(self) -> Attributes:
+        return from_json(self.parameters.get("schema", []))
+
+    @lazy
+    def given_table(self) -> Floats | None:
+        """The table of a Mahalanobis distance whose matrix the caller gave."""
+        for name in _MATRICES:
+            if name in self.parameters:
+                shrinkage = self.parameters["shrinkage"]
+                return covariance.given_table(name, self.parameters[name], shrinkage)
+        return None
+
+    @lazy
+    def geometry(self) -> Hashable:
+        """Tells apart the measures that should not share an index of distances."""
+        shaping = map(self.parameters.get, ("scaling", "shrinkage", *_WEIGHTING))
+        # Bulky parameters may collide: that costs an index's time, and never its safety.
+        given = b"" if self.given_table is None else self.given_table.tobytes()
+        weights = "" if self.spec.code == f.GOWER else repr(self.parameters.get("weights"))
+        return self.formula.alpha, *shaping, hash((given, weights))
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether the score before any transform is the distance between `coordinates`."""
+        return self.spec.code in (f.MINKOWSKI, f.MAHALANOBIS) and self.formula.alpha == 2
+
+    @property
     def larger_is_nearer(self) -> bool:
         """The direction of the reported score."""
         return self.spec.larger_is_nearer == (self.formula.transform == f.NO_TRANSFORM)
@@ -83,7 +130,9 @@ class Measure:
         # Smoothing gives each pair its own support, unless `dimension` fixes it.
         moving = bool(self.formula.smoothing) and not self.formula.dimension
         kept = self.symmetric and self.identity and self.parameters.get("alpha", 1) >= 1
-        return self.spec.metric and kept and not moving
+        weights = self.parameters.get("weights", {}).get("values", ())
+        is_norm = self.parameters.get("p", 1) >= 1 and all(weights)
+        return self.spec.metric and kept and is_norm and not moving
 
     @lazy
     def raw_range(self) -> tuple[float, float]:
@@ -99,7 +148,7 @@ class Measure:
     def unit(self) -> str:
         if self.parameters["transform"] != "none":
             return ""
-        if self.spec.code == f.PSI:
+        if self.spec.code in (f.PSI, f.GENERALIZED_KL):
             return "nats"
         unit = unit_of(self.parameters["base"]) if "base" in self.parameters else ""
         return f"square root of {unit}" if self.spec.code == f.JS_DISTANCE else unit
@@ -116,13 +165,29 @@ class Measure:
             sublinear=get("sublinear_tf", False),
             reverse=get("reverse", False),
             shrink=float(get("shrink", 0)),
-            alpha=float(get("alpha") or get("k1", 0)),
-            beta=float(get("beta") or get("b", 0)),
+            alpha=float(get("alpha") or get("k1") or get("p", self.spec.order)),
+            beta=float(get("beta") or get("b") or get("gamma", 0)),
             log_base=math.log(get("base", math.e)),
             dimension=float(get("dimension", 0)),
             smoothing=self.smoothing.code if self.smoothing else f.NO_SMOOTHING,
             strength=float(self.smoothing.strength) if self.smoothing else 0.0,
         )
+
+    def on_columns(self, kept: Ints, width: int) -> "Measure":
+        """Returns the measure for dense vectors that are cut down to some of their columns."""
+        parameters = dict(self.parameters)
+        if weights := parameters.get("weights"):
+            values = np.ones(width)
+            values[weights["features"] or slice(None)] = weights["values"]
+            parameters["weights"] = {"features": [], "values": values[kept].tolist()}
+        if "precision" in parameters:
+            # Dropping columns cuts down the covariance, and not its inverse.
+            precision = np.reshape(parameters.pop("precision"), (width, width))
+            parameters["covariance"] = np.linalg.inv(precision)
+        if "covariance" in parameters:
+            matrix = np.reshape(parameters["covariance"], (width, width))[np.ix_(kept, kept)]
+            parameters["covariance"] = ((matrix + matrix.T) / 2).ravel().tolist()
+        return Measure(self.spec, parameters)
 
 
 def unit_of(base: float) -> str:
@@ -140,10 +205,14 @@ def resolve(given: Parameters, defaults: Parameters | None = None) -> Measure:
     chosen.pop("name", None)
     if "weighting" not in spec.parameters and chosen.get("weighting") == "none":
         del chosen["weighting"]
+    if chosen.get("scaling") == "none":
+        del chosen["scaling"]
     _check(spec, chosen)
+    _check_combinations(chosen)
+    spec = GENERATORS.get(chosen.get("generator", ""), spec)
     filled = {key: _DEFAULTS[key] for key in spec.parameters if key in _DEFAULTS}
     measure = Measure(spec, filled | chosen)
-    measure.formula  # noqa: B018 - building it checks the smoothing.
+    measure.formula, measure.given_table  # noqa: B018 - building them checks the parameters.
     return measure
 
 
@@ -157,6 +226,8 @@ def _inherited(spec: Spec, defaults: Parameters, given: Parameters) -> Parameter
     """The weighting goes to every vector measure, and the rest to the default measure alone."""
     own = defaults if spec.name == defaults.get("name") else {}
     inherited = {key: value for key, value in own.items() if key not in _WEIGHTING}
+    if given.keys() & _MATRICES:
+        inherited = {key: value for key, value in inherited.items() if key not in _MATRICES}
     weighting = defaults.get("weighting")
     applies = spec.family is Family.VECTOR or (spec.family is Family.SET and weighting == "binary")
     if applies and given.get("weighting", weighting) == weighting:
@@ -180,6 +251,21 @@ def _check(spec: Spec, chosen: Parameters) -> None:
         raise InvalidInput(
             f"transform {chosen['transform']} is for distances, and {spec.name} is a similarity"
         )
+
+
+def _check_combinations(chosen: Parameters) -> None:
+    if "scaling" in chosen and chosen.get("weighting", "none") != "none":
+        raise InvalidInput('`scaling` reads raw values; pass weighting="none" with it')
+    if "precision" in chosen and ("covariance" in chosen or chosen.get("shrinkage")):
+        raise InvalidInput("`precision` goes with neither `covariance` nor `shrinkage`")
+    if weights := chosen.get("weights"):
+        features, values = weights["features"], weights["values"]
+        if not values or len(features) not in (0, len(values)):
+            raise InvalidInput("`weights` needs a value for each position, or for each feature")
+        if len(set(features)) < len(features):
+            raise InvalidInput("`weights` lists a feature twice")
+        for position, value in enumerate(values):
+            check_weight(f"weight {position} of `weights`", value)
 
 
 def check_range(name: str, value: float, lowest: float, highest: float) -> None:

@@ -7,9 +7,18 @@ import numpy as np
 
 from nearwise_server.arrays import Array, Bools, Bytes, Floats, Ints
 from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.batch import Form
 from nearwise_server.items.coding import FeatureSpace
-from nearwise_server.items.rows import NEGATIVE, NOT_BINARY, PROPORTIONS, SMALL, Describe, Rows
+from nearwise_server.items.rows import (
+    ABOVE_ONE,
+    NEGATIVE,
+    NOT_BINARY,
+    PROPORTIONS,
+    SMALL,
+    Describe,
+    Rows,
+)
 from nearwise_server.lazy import lazy
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.definition import score_pairs
@@ -44,6 +53,7 @@ class Scorer:
     measure: Measure
     formula: Formula
     space: FeatureSpace
+    attributes: Attributes = ()  # The columns, if the items are records.
 
     @lazy
     def signed_traits(self) -> int:
@@ -56,6 +66,7 @@ class Scorer:
         formula, spec = self.formula, self.measure.spec
         traits = NEGATIVE * formula.sublinear | self.signed_traits * spec.non_negative
         traits |= NOT_BINARY * (formula.dense and spec.family is Family.SET and not formula.binary)
+        traits |= ABOVE_ONE * (formula.code == f.FUZZY)
         return traits | PROPORTIONS * (formula.smoothing in (f.ADDITIVE, f.DIRICHLET))
 
     def check(self, side: Side) -> None:
@@ -66,6 +77,9 @@ class Scorer:
             needs = "`sublinear_tf`" if self.formula.sublinear else name
             advice = f"{needs} needs weights of at least {floor:.3g}"
             self._refuse(side, side.traits & signed, lambda w: (w < floor) & (w != 0), advice)
+        if side.any_traits & self.suspect_traits & ABOVE_ONE:
+            advice = f"{name} needs memberships from 0 to 1"
+            self._refuse(side, side.traits & ABOVE_ONE, lambda w: w > 1, advice)
         self.check_forms(side)
 
     def check_forms(self, side: Side) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -9,11 +10,14 @@ import numpy as np
 from nearwise_server.arrays import Bools, Codes, Floats
 from nearwise_server.items.rows import Rows
 from nearwise_server.lazy import lazy
+from nearwise_server.measures.moments import Block, Moments
+from nearwise_server.recent import Recent
 
 _Result = TypeVar("_Result")
 
 # Applied to sums of weights that would otherwise overflow.
 _DOWNSCALE = 2.0**-64
+_TABLES_KEPT = 4
 
 
 class LiveRows(Protocol):
@@ -23,6 +27,8 @@ class LiveRows(Protocol):
     def live(self) -> Bools: ...
     @property
     def live_weight(self) -> float: ...
+    @property
+    def blocks(self) -> list[Block]: ...
 
 
 class Shares(Protocol):
@@ -82,12 +88,35 @@ class Statistics:
         pooled = np.append(self._pooled(scale), 0.0)
         return (pooled + scale) / (pooled.sum() + scale)  # type: ignore[no-any-return]
 
+    def moments(self, width: int) -> Moments:
+        """Returns those of dense columns. `width` counts only while there is no item."""
+        return self._moments if self.item_count else Moments(lambda *_: [], 0, width)
+
+    @lazy
+    def precision_tables(self) -> Recent[Floats]:
+        """Mahalanobis' tables for the last few shrinkages."""
+        return Recent(_TABLES_KEPT)
+
+    @lazy
+    def _moments(self) -> Moments:
+        return Moments(partial(_ask_shares, self.shares), self.item_count, self.width)
+
     def _frequencies_and_unseen(self) -> Floats:
         return np.append(self.frequencies, 0.0)
 
     def _pooled(self, scale: float) -> Floats:
         count = len(self.frequencies)
         return sum(self.shares.map(_pooled_weights, scale, count, self.width), np.zeros(count))
+
+
+def _ask_shares(shares: Shares, *question: Any) -> list[Floats]:
+    return [answer for answers in shares.map(_ask_blocks, *question) for answer in answers]
+
+
+def _ask_blocks(
+    parts: Sequence[LiveRows], method: Callable[..., Floats], *arguments: Any
+) -> list[Floats]:
+    return [method(block, *arguments) for part in parts for block in part.blocks]
 
 
 def _total_weight(parts: Sequence[LiveRows]) -> float:

@@ -70,7 +70,7 @@ def sets(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
 
 
 @inline
-def _term_frequency(formula: Formula, weight: float) -> float:
+def term_frequency(formula: Formula, weight: float) -> float:
     if formula.binary:
         return 1.0 if weight else 0.0
     return 1 + math.log(weight) if formula.sublinear and weight else weight
@@ -80,7 +80,7 @@ def _term_frequency(formula: Formula, weight: float) -> float:
 def weigh(formula: Formula, raw: Floats, gains: Floats, scale: float, weighted: Floats) -> None:
     """Applies the weighting. The scale goes first, so that the IDF cannot overflow a weight."""
     for i in range(len(raw)):
-        weighted[i] = _term_frequency(formula, raw[i]) * scale * gains[i]
+        weighted[i] = term_frequency(formula, raw[i]) * scale * gains[i]
 
 
 @inline
@@ -141,7 +141,7 @@ def dot(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
     x, y, gains = pair.x[:count], pair.y[:count], pair.gains[:count]
     terms = pair.terms[:count]
     for i in range(count):
-        terms[i] = _term_frequency(formula, x[i]) * _term_frequency(formula, y[i]) * gains[i] ** 2
+        terms[i] = term_frequency(formula, x[i]) * term_frequency(formula, y[i]) * gains[i] ** 2
     score = total(terms)
     if math.isfinite(score):
         return score, 1.0

@@ -12,6 +12,7 @@ from nearwise_server.rpc.enum_codec import enum_name, set_enum
 from nearwise_server.rpc.key_codec import decode_keys, key_type
 from nearwise_server.rpc.measure_codec import decode_parameters, encode_parameters
 from nearwise_server.rpc.paging import page_of_names
+from nearwise_server.rpc.schema_codec import encode_schema
 from nearwise_server.rpc.stored_codec import encode_stored
 from nearwise_server.rpc.table_codec import value_type
 from nearwise_server.rpc.write_codec import Write, WritePart, read_parts
@@ -111,8 +112,9 @@ class Handler:
 
 def _decode_config(request: pb.CreateCollectionRequest) -> Config:
     analyzer = decode_analyzer(request.analyzer)
-    defaults = {"name": "cosine"} | decode_parameters(request.measure, analyzer)
-    config = Config(enum_name(request, "kind", "sparse"), defaults, analyzer)
+    kind = enum_name(request, "kind", "sparse")
+    usual = {"name": "gower" if kind == "records" else "cosine"}
+    config = Config(kind, usual | decode_parameters(request.measure, analyzer), analyzer)
     config.check()
     return config
 
@@ -147,5 +149,6 @@ def _describe(name: str, version: Version[Collection]) -> pb.CollectionInfo:
     )
     set_enum(info, "kind", config.kind)
     encode_parameters(info.measure, config.defaults, bulky=True)
+    encode_schema(info.schema, snapshot.attributes or ())
     encode_analyzer(info.analyzer, config.analyzer)
     return info

@@ -6,10 +6,11 @@ from itertools import accumulate, chain
 import numpy as np
 
 from nearwise.v1 import items_pb2 as pb
+from nearwise.v1.values_pb2 import Table
 from nearwise.wire import get_array, put_array
 from nearwise_server.arrays import Codes, Ints, row_of
 from nearwise_server.errors import InvalidInput, quote
-from nearwise_server.items.batch import Batch, Form, concatenate_batches
+from nearwise_server.items.batch import Batch, Form, Records, concatenate_batches
 from nearwise_server.items.rows import Rows
 from nearwise_server.items.samples import count_alone
 from nearwise_server.items.text import Analyzer
@@ -17,6 +18,8 @@ from nearwise_server.keys import NO_KEYS, Keys, are_strings, factorize
 from nearwise_server.rpc.enum_codec import enum_name
 from nearwise_server.rpc.key_codec import decode_key_lists, decode_keys, encode_keys
 from nearwise_server.rpc.sample_codec import decode_sample
+from nearwise_server.rpc.schema_codec import decode_schema
+from nearwise_server.rpc.table_codec import decode_table
 
 _FORMS = {"set": Form.SET, "tokens": Form.TOKENS, "weights": Form.WEIGHTS}
 
@@ -38,6 +41,9 @@ def decode_items(message: pb.Items, analyzer: Analyzer, noun: str = "item") -> B
             return _decode_sparse(message.sparse, noun, first)
         case ["dense"]:
             return _decode_dense(message.dense, noun, first)
+        case ["records"]:
+            frame = decode_table(message.records.table, f"the {noun} list")
+            return Batch.of_records(Records(frame, decode_schema(message.records.suggested)), first)
     return decode_plain(message.plain, analyzer, noun, first)
 
 
@@ -63,6 +69,9 @@ def _decode_run(
         return analyzer.tokenize([item.text for item in items], first)
     if form == "vector":
         return _decode_vectors(items, noun, first)
+    if form == "record":
+        table = Table(records=[item.record for item in items])
+        return Batch.of_records(Records(decode_table(table, f"the {noun} list")), first)
     if form == "sample":
         named = [(item.sample, f"{noun} {first + i}") for i, item in enumerate(items)]
         return concatenate_batches([_count_sample(*each) for each in named])

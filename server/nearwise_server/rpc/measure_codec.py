@@ -6,7 +6,10 @@ from weakref import WeakKeyDictionary
 
 from nearwise.v1 import items_pb2
 from nearwise.v1 import measure_pb2 as pb
+from nearwise.wire import put_array
 from nearwise_server.catalog.collection import Config
+from nearwise_server.errors import InvalidInput
+from nearwise_server.items.attributes import from_json, to_json
 from nearwise_server.items.coding import sparse_rows
 from nearwise_server.items.text import Analyzer
 from nearwise_server.keys import KeyIndex
@@ -14,9 +17,12 @@ from nearwise_server.measures.measure import Measure, Parameters, resolve
 from nearwise_server.measures.smoothing import Smoothing
 from nearwise_server.rpc.enum_codec import enum_name, set_enum
 from nearwise_server.rpc.item_codec import decode_plain
+from nearwise_server.rpc.key_codec import decode_keys
+from nearwise_server.rpc.schema_codec import decode_schema, encode_schema
 
 # Small calls repeat a few short measures, and resolving one costs as much as a search.
 _LONGEST_CACHED = 256
+_BULKY = ("weights", "covariance", "precision", "schema")
 _computed: WeakKeyDictionary[Measure, pb.Computed] = WeakKeyDictionary()
 
 
@@ -32,6 +38,8 @@ def _resolved(wire: bytes, config: Config | None) -> Measure:
     given = decode_parameters(
         pb.Measure.FromString(wire), config.analyzer if config else Analyzer()
     )
+    if config and given.get("schema") not in (None, config.defaults.get("schema")):
+        raise InvalidInput("`schema` cannot be given with a collection; pass `weights` by column")
     return resolve(given, config.defaults if config else None)
 
 
@@ -44,6 +52,13 @@ def decode_parameters(message: pb.Measure, analyzer: Analyzer) -> Parameters:
     for field, value in message.ListFields():
         if field.name == "smoothing":
             given["smoothing"] = _smoothing_parameters(value, analyzer)
+        elif field.name == "weights":
+            features = decode_keys(value.features, "the features of `weights`").tolist()
+            given["weights"] = {"features": features, "values": value.values[:]}
+        elif field.name == "schema":
+            given["schema"] = to_json(decode_schema(value))
+        elif field.name in _BULKY:
+            given[field.name] = value[:]
         else:
             given[field.name] = enum_name(message, field.name) if field.enum_type else value
     return {name: value for name, value in given.items() if value is not None}
@@ -76,18 +91,29 @@ def encode_parameters(message: pb.Measure, parameters: Parameters, *, bulky: boo
         if name == "smoothing":
             setattr(message.smoothing, value["method"], value.get("strength", True))
             if bulky and "background" in value:
-                _encode_background(message.smoothing.background.weights, value["background"])
+                _encode_weights(message.smoothing.background.weights, **value["background"])
+        elif name in _BULKY:
+            if bulky:
+                _encode_bulky(message, name, value)
         elif isinstance(value, str):
             set_enum(message, name, value)
         else:
             setattr(message, name, value)
 
 
-def _encode_background(message: items_pb2.Weights, background: dict[str, list[Any]]) -> None:
-    features = background["features"]
-    listed = message.features.strings if isinstance(features[0], str) else message.features.integers
-    listed.extend(features)
-    message.values.extend(background["weights"])
+def _encode_bulky(message: pb.Measure, name: str, value: Any) -> None:
+    if name == "weights":
+        _encode_weights(message.weights, value["features"], value["values"])
+    elif name == "schema":
+        encode_schema(message.schema, from_json(value))
+    else:
+        put_array(message, name, value)
+
+
+def _encode_weights(message: items_pb2.Weights, features: list[Any], weights: list[float]) -> None:
+    are_strings = features and isinstance(features[0], str)
+    (message.features.strings if are_strings else message.features.integers).extend(features)
+    message.values.extend(weights)
 
 
 def encode_computed(message: pb.Computed, measure: Measure, revision: int) -> None:

@@ -7,8 +7,10 @@ import numpy as np
 from nearwise.v1.collection_service_pb2 import StoredItems
 from nearwise_server.arrays import Ints, cut_by_size, offsets_of
 from nearwise_server.items.metadata import row_sizes
+from nearwise_server.items.records import records_of
 from nearwise_server.items.rows import Rows
 from nearwise_server.limits import REPLY_PART_BYTES
+from nearwise_server.rpc.column_codec import encode_column
 from nearwise_server.rpc.item_codec import encode_rows
 from nearwise_server.rpc.key_codec import encode_keys, encoded_sizes_at
 from nearwise_server.rpc.table_codec import encode_table
@@ -19,9 +21,28 @@ _WEIGHT_BYTES, _CODE_BYTES, _OFFSET_BYTES = 8, 4, 8
 
 
 def encode_stored(snapshot: Snapshot, items: Items, revision: int) -> Iterator[StoredItems]:
+    encode = _encode_weights if snapshot.attributes is None else _encode_records
+    for message, run in encode(snapshot, items):
+        message.revision = revision
+        encode_keys(message.ids, snapshot.ids.keys[run.ids])
+        encode_table(message.metadata, run.metadata)
+        yield message
+
+
+def _encode_records(snapshot: Snapshot, items: Items) -> Iterator[tuple[StoredItems, Items]]:
+    frame = records_of(items.rows, snapshot.attributes or (), snapshot.vocabulary)
+    for start, stop in cut_by_size(row_sizes(frame) + _sizes(snapshot, items), REPLY_PART_BYTES):
+        message = StoredItems()
+        message.items.records.table.row_count = stop - start
+        for column in frame.slice(start, stop - start):
+            encode_column(message.items.records.table.columns.add(), column)
+        yield message, items.between(start, stop)
+
+
+def _encode_weights(snapshot: Snapshot, items: Items) -> Iterator[tuple[StoredItems, Items]]:
     entry_sizes = _entry_sizes(snapshot, items.rows)
     sizes = np.diff(offsets_of(entry_sizes)[items.rows.offsets]) + _OFFSET_BYTES
-    sizes += encoded_sizes_at(snapshot.ids, items.ids) + row_sizes(items.metadata)
+    sizes += _sizes(snapshot, items)
     for start, stop in cut_by_size(sizes, REPLY_PART_BYTES):
         run = items.between(start, stop)
         pieces = [run.rows]
@@ -29,12 +50,15 @@ def encode_stored(snapshot: Snapshot, items: Items, revision: int) -> Iterator[S
             first, last = items.rows.offsets[start : start + 2]
             pieces = _pieces(run.rows, entry_sizes[first:last])
         for number, rows in enumerate(pieces, 1):
-            message = StoredItems(continued=number < len(pieces), revision=revision)
-            encode_keys(message.ids, snapshot.ids.keys[run.ids])
+            message = StoredItems(continued=number < len(pieces))
             width = len(rows.weights) // rows.height if snapshot.dense else 0
             encode_rows(message.items, rows, snapshot.vocabulary.keys, width)
-            encode_table(message.metadata, run.metadata)
-            yield message
+            yield message, run
+
+
+def _sizes(snapshot: Snapshot, items: Items) -> Ints:
+    """Returns the bytes of each item's id and metadata."""
+    return encoded_sizes_at(snapshot.ids, items.ids) + row_sizes(items.metadata)
 
 
 def _entry_sizes(snapshot: Snapshot, rows: Rows) -> Ints:

@@ -64,7 +64,7 @@ def decode_table(message: pb.Table, field: str) -> pl.DataFrame:
         height, messages = message.row_count, message.columns
     if message.row_count < 0 or message.row_count not in (0, height):
         raise InvalidInput(f"{field} cannot have a row_count of {message.row_count}")
-    _check_names([column.name for column in messages], field)
+    check_names([column.name for column in messages], field)
     decoded = [decode_column(one, _field(field, one.name)) for one in messages]
     height = height or max(map(len, decoded), default=0)
     check_limit(f"the number of rows times fields of {field}", height * (len(decoded) or 1), CELLS)
@@ -78,7 +78,7 @@ def decode_table(message: pb.Table, field: str) -> pl.DataFrame:
     return pl.DataFrame(decoded) if decoded else blank(height)
 
 
-def _check_names(names: list[str], field: str) -> None:
+def check_names(names: list[str], field: str) -> None:
     check_limit(f"the number of fields of {field}", len(names), COLUMNS)
     seen = set()
     for name in names:
@@ -114,7 +114,7 @@ def _as_columns(records: Sequence[pb.Record], field: str) -> Sequence[pb.Column]
             place = _place(field, name, row) if message.HasField("list") else field
             dtype, value = decode_value(message, place)
             fields[name][dtype][row] = value
-    _check_names(list(fields), field)
+    check_names(list(fields), field)
     cells = len(records) * len(fields)
     check_limit(f"the number of records times fields of {field}", cells, PLAIN_CELLS)
     return [_as_column(name, fields[name], len(records), field) for name in sorted(fields)]

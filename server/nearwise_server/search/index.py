@@ -64,7 +64,7 @@ class Index(NamedTuple):
 
 NO_VECTORS = np.empty((0, 0), np.float32)
 _NO_INTS = np.empty(0, np.int64)
-_NO_TERMS = Terms(
+NO_TERMS = Terms(
     empty_table(0),
     _NO_INTS,
     np.empty(0),
@@ -94,7 +94,7 @@ def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | No
     order = rows.lengths.nonzero()[0]
     order = order[sizes[order].argsort(kind="stable")]
     sizes = sizes[order]
-    terms, matrix = _NO_TERMS, NO_VECTORS
+    terms, matrix = NO_TERMS, NO_VECTORS
     if formula.dense and len(order):
         matrix, scales = narrowed(vectors.reshape(rows.height, -1)[order], projection)
     else:
@@ -104,7 +104,7 @@ def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | No
     if not formula.dense and projection != bounds.UNBOUNDED:
         terms = _build_terms(rows, vectors, order, scales, projection == bounds.PRESENCE)
     segment_rows = (order if chosen is None else chosen[order]).astype(np.int32)
-    return Index(_layout(formula, segment_rows, scales, sizes), terms, matrix)
+    return Index(layout_of(formula, segment_rows, scales, sizes), terms, matrix)
 
 
 def resized(index: Index, formula: Formula, projection: int, rows: Rows) -> Index:
@@ -113,7 +113,7 @@ def resized(index: Index, formula: Formula, projection: int, rows: Rows) -> Inde
     sizes = project(formula, projection, rows, is_query=False, with_vectors=False)[1][
         layout.rows, 0
     ]
-    return index._replace(layout=_layout(formula, layout.rows, layout.scales, sizes))
+    return index._replace(layout=layout_of(formula, layout.rows, layout.scales, sizes))
 
 
 def narrowed(vectors: Floats, projection: int | None = None) -> tuple[Array, Floats]:
@@ -133,7 +133,7 @@ def aligned_zeros(count: int, kind: type[np.generic]) -> Array:
     return raw[start : start + size].view(kind)
 
 
-def _layout(formula: Formula, rows: Codes, scales: Floats, sizes: Floats) -> Layout:
+def layout_of(formula: Formula, rows: Codes, scales: Floats, sizes: Floats) -> Layout:
     sizes, starts = np.where(np.isnan(sizes), 0, sizes), np.arange(0, len(rows), BLOCK)
     if bounds.divides_by_size(formula):
         # Only the ratio matters then, and it is far more alike within a block than either number.

@@ -1,6 +1,7 @@
 """Indexes built on demand, and kept usable while a collection's statistics move."""
 
 import threading
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
 from nearwise_server.recent import Recent
+from nearwise_server.search.framed import Framed, FramedEntry
 from nearwise_server.search.index import Index, build_index, resized
 
 _INDEXES_KEPT = 4
@@ -71,9 +73,10 @@ class _Entry:
         if self._projection == bounds.SATURATED:
             drift = 1.0 if formula.dense else _MOST_DRIFT**0.5
             return not 1 / drift <= self._lengthening(formula) <= drift
-        if not formula.dense or self._projection == bounds.PRESENCE:
+        if not formula.dense or self._projection in (bounds.PRESENCE, bounds.UNBOUNDED):
             return False
-        return not np.array_equal(formula.gains, self._basis.gains)
+        same_gains = np.array_equal(formula.gains, self._basis.gains)
+        return not (same_gains and np.array_equal(formula.table, self._basis.table))
 
     def _needs_sizes(self, index: Index, formula: Formula, batch: int) -> bool:
         if self._projection == bounds.LOG_COUNTS and not formula.dimension:
@@ -99,10 +102,21 @@ class IndexCache:
     def __init__(self, rows: Rows, chosen: Ints | None = None) -> None:
         self._rows, self._chosen = rows, chosen
         self._entries: Recent[_Entry] = Recent(_INDEXES_KEPT)
+        self._framed: Recent[FramedEntry] = Recent(_INDEXES_KEPT)
 
     @property
     def nbytes(self) -> int:
-        return sum(entry.index.nbytes for entry in self._entries.values() if entry.index)
+        indexes = [entry.index for entry in self._entries.values()]
+        indexes += [entry.index for entry in self._framed.values()]
+        return sum(index.nbytes for index in indexes if index)
+
+    def framed(self, formula: Formula, geometry: Hashable) -> Framed:
+        """As `usable`, for a distance between dense rows."""
+        entry = self._framed.get(
+            geometry,
+            lambda: FramedEntry(self._rows, self._chosen),
+        )
+        return entry.framed(formula)
 
     def usable(self, formula: Formula, projection: int, batch: int) -> Usable:
         """Returns an index whose bounds hold under a formula, for `batch` queries to come."""
@@ -118,7 +132,8 @@ def _identity(formula: Formula, projection: int) -> tuple[object, ...]:
         return (projection,)
     if projection in (bounds.VALUES, bounds.ROOTS):
         weighting = formula.binary, formula.sublinear, len(formula.gains) > 0
+        scaled = len(formula.table) > f.SCALE
         centred = formula.code == f.PEARSON and formula.dimension
-        return projection, weighting, centred, bounds.divides_by_size(formula)
+        return projection, weighting, scaled, centred, bounds.divides_by_size(formula)
     smoothing = formula.smoothing and (formula.smoothing, formula.strength, formula.dimension)
     return projection, smoothing, formula.alpha, formula.beta

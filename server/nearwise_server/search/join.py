@@ -7,7 +7,10 @@ import numpy as np
 
 from nearwise_server.arrays import Codes, Floats
 from nearwise_server.errors import InvalidInput
+from nearwise_server.items.batch import Batch, Records
 from nearwise_server.items.coding import FeatureSpace, recoded
+from nearwise_server.items.records import record_rows, records_of
+from nearwise_server.items.rows import Describe, Rows
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Side
 from nearwise_server.search.nearest import Queries, check_queries, search_planned
@@ -30,9 +33,9 @@ class Pairs:
 def join(left: Snapshot, right: Snapshot, measure: Measure, wanted: Wanted) -> Iterator[Pairs]:
     """Yields pairs in ascending order of left id. Pass one snapshot twice for a self-join."""
     is_self = left is right
-    if left.dense != right.dense or (left.width and right.width and left.width != right.width):
-        raise InvalidInput("a join needs two sparse collections, or two dense ones of one length")
-    new_codes, unknown = right.vocabulary.assign(left.vocabulary.keys[: 0 if is_self else None])
+    _check_alike(left, right)
+    recodes = not (is_self or left.dense)
+    new_codes, unknown = right.vocabulary.assign(left.vocabulary.keys[: None if recodes else 0])
     scorer = right.scorer(measure, FeatureSpace(right.vocabulary, unknown), left.width)
     ids = _left_ids(left, wanted if is_self else Wanted())
     plan = Plan(right, scorer, wanted, Load(len(ids), left.traits))
@@ -40,6 +43,8 @@ def join(left: Snapshot, right: Snapshot, measure: Measure, wanted: Wanted) -> I
     def read(start: int, stop: int) -> Queries:
         items, _ = left.gather(ids[start:stop])
         rows = recoded(items.rows, new_codes) if len(new_codes) else items.rows
+        if left.attributes and not is_self:
+            rows = _as_records_of(right, left, rows, left.describer(items.ids))
         side = Side(rows, left.describer(items.ids))
         check_queries(scorer, side)
         return Queries(side, items.ids if is_self else np.full(len(items), NO_ID, np.int32))
@@ -52,6 +57,20 @@ def join(left: Snapshot, right: Snapshot, measure: Measure, wanted: Wanted) -> I
         yield Pairs(lefts, hits.ids, hits.scores, done, len(ids))
     if not done:
         yield Pairs(ids, ids, np.empty(0), 0, 0)
+
+
+def _check_alike(left: Snapshot, right: Snapshot) -> None:
+    if (left.attributes is None) != (right.attributes is None):
+        raise InvalidInput("records can be joined only with records")
+    lengths_differ = left.attributes is None and len({left.width, right.width} - {0}) > 1
+    if left.dense != right.dense or lengths_differ:
+        raise InvalidInput("a join needs two sparse collections, or two dense ones of one length")
+
+
+def _as_records_of(right: Snapshot, left: Snapshot, rows: Rows, describe: Describe) -> Rows:
+    """Reads the left collection's records under the right one's schema, as queries would be."""
+    batch = Batch.of_records(Records(records_of(rows, left.attributes or (), left.vocabulary)))
+    return record_rows([(batch, describe)], right.attributes or (), right.vocabulary)[0][0]
 
 
 def _left_ids(snapshot: Snapshot, wanted: Wanted) -> Codes:

@@ -17,7 +17,7 @@ from nearwise_server.measures.pair import Pair, new_pair
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.search.heap import Heaps, new_heaps, sort_heap
 from nearwise_server.search.index import BLOCK
-from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
+from nearwise_server.search.plan import Load, Plan, Wanted
 from nearwise_server.search.products import Sums, new_sums
 from nearwise_server.search.scattered import Scattered
 from nearwise_server.search.segments import SEGMENT_ROWS
@@ -134,7 +134,7 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | No
         blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
         sums, tournament, pair = _scratch.holding(blocks, side.longest + snapshot.longest)
         for segment in plan.segments:
-            products = dense_products(probes, segment)
+            probes, products = plan.against(probes, segment)
             if search_segment(
                 formula, rules, probes, segment, products, sums, tournament, pair, heaps
             ):

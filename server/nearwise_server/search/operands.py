@@ -1,14 +1,18 @@
 """Brings a call's operands, inline or stored, into one space of features."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from nearwise_server.arrays import Codes
 from nearwise_server.errors import InvalidInput
+from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.batch import Batch
 from nearwise_server.items.coding import FeatureSpace, dense_rows, sparse_rows
-from nearwise_server.items.rows import Describe
+from nearwise_server.items.records import record_rows
+from nearwise_server.items.rows import Describe, Rows
 from nearwise_server.keys import NO_KEYS, KeyIndex, Keys
-from nearwise_server.measures.fitting import fit
+from nearwise_server.measures import formula as f
+from nearwise_server.measures.fitting import check_reads_records, fit
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.search.snapshot import Snapshot
@@ -37,17 +41,7 @@ def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -
         for position, operand in enumerate(operands)
         if isinstance(operand.source, Batch)
     }
-    batches = list(inline.values())
-    filled = [named for named in batches if len(named[0])]
-    dense = snapshot.dense if snapshot is not None else all(batch.is_matrix for batch, _ in filled)
-    width = _common_width(filled, snapshot, dense)
-    vocabulary = _NO_VOCABULARY if snapshot is None else snapshot.vocabulary
-    if dense:
-        rows = [dense_rows(batch, width, describe) for batch, describe in batches]
-        space = FeatureSpace(vocabulary, NO_KEYS)
-    else:
-        # A zero names a feature of an inline pair's support; a collection's support is its own.
-        rows, space = sparse_rows(batches, vocabulary, keep_zeros=snapshot is None)
+    rows, space, dense, width, attributes = _coded(snapshot, measure, list(inline.values()))
     sides: list[Side] = []
     ids: list[Codes | None] = []
     for position, operand in enumerate(operands):
@@ -61,7 +55,37 @@ def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -
             sides.append(snapshot.side(items))
             ids.append(items.ids)
     statistics = None if snapshot is None else snapshot.statistics
-    return Bound(fit(measure, statistics, space, dense, width), sides, ids)
+    return Bound(fit(measure, statistics, space, dense, width, attributes), sides, ids)
+
+
+class _Coded(NamedTuple):
+    rows: list[Rows]
+    space: FeatureSpace
+    dense: bool
+    width: int
+    attributes: Attributes | None = None
+
+
+def _coded(
+    snapshot: Snapshot | None, measure: Measure, batches: list[tuple[Batch, Describe]]
+) -> _Coded:
+    vocabulary = _NO_VOCABULARY if snapshot is None else snapshot.vocabulary
+    if snapshot is not None:
+        check_reads_records(measure, snapshot.attributes is not None)
+    if measure.spec.code == f.GOWER:
+        if snapshot is None and not measure.attributes:
+            raise InvalidInput("gower needs a `schema` for its records, or a collection")
+        schema = measure.attributes if snapshot is None else snapshot.attributes or ()
+        rows, attributes, space = record_rows(batches, schema, vocabulary)
+        return _Coded(rows, space, True, len(attributes), attributes)
+    filled = [named for named in batches if len(named[0])]
+    dense = snapshot.dense if snapshot is not None else all(batch.is_matrix for batch, _ in filled)
+    width = _common_width(filled, snapshot, dense)
+    if dense:
+        rows = [dense_rows(batch, width, describe) for batch, describe in batches]
+        return _Coded(rows, FeatureSpace(vocabulary, NO_KEYS), dense, width)
+    # A zero names a feature of an inline pair's support; a collection's support is its own.
+    return _Coded(*sparse_rows(batches, vocabulary, keep_zeros=snapshot is None), dense, width)
 
 
 def _describer(noun: str, batch: Batch) -> Describe:

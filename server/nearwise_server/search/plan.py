@@ -14,9 +14,11 @@ from nearwise_server.keys import Keys
 from nearwise_server.limits import HITS_PER_QUERY, check_limit
 from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
+from nearwise_server.measures.frames import root_of_weights
 from nearwise_server.measures.scorer import Scorer, Side
+from nearwise_server.search.framed import Framed, meet
 from nearwise_server.search.index import NO_VECTORS, narrowed, project
-from nearwise_server.search.index_cache import IndexCache
+from nearwise_server.search.index_cache import IndexCache, Usable
 from nearwise_server.search.products import Probes
 from nearwise_server.search.segments import Part, Selection
 from nearwise_server.search.select import Candidates
@@ -63,7 +65,7 @@ class Plan:
         snapshot.check(scorer)
         self.snapshot, self.wanted, self.scorer, self.load = snapshot, wanted, scorer, load
         formula, traits = scorer.formula, snapshot.traits | load.traits
-        if not (traits & NOT_BINARY or scorer.measure.is_tfidf):
+        if not (traits & NOT_BINARY or scorer.measure.is_tfidf or scorer.measure.scaling):
             # This changes no score, and lets the filter's counts stand for the definition.
             formula = formula._replace(
                 binary=formula.code in f.COUNTED_WHEN_BINARY or formula.binary
@@ -74,6 +76,8 @@ class Plan:
         self.counted = bounds.is_counted(formula) and not formula.dense
         self.needs_overlap = _disjoint_is_worst(formula, signed)
         self.stored: list[Side] = []  # The rows of each of `segments`.
+        self._is_framed = self.projection in (bounds.CENTRED, bounds.CLOSENESS)
+        self._frames: dict[int, Framed] = {}  # By the identity of their indexes.
         self.segments = self._segments(load.queries)
 
     def worst_scores(self, query_traits: Bytes) -> Floats:
@@ -89,12 +93,32 @@ class Plan:
         return np.where(signed, np.nan, 0)
 
     def probes(self, queries: Rows) -> Probes:
+        if self._is_framed:
+            return Probes(self.projection, queries, queries.weights, np.empty((0, 2)))
         vectors, numbers = project(self.formula, self.projection, queries, is_query=True)
+        if bounds.is_difference(self.formula):
+            lightest = self.formula.table.min(initial=1, keepdims=True)
+            numbers[:, 1] = root_of_weights(self.formula, lightest)
         probes = Probes(self.projection, queries, vectors, numbers)
         if not self.formula.dense:
             return probes
         narrow, norms = narrowed(vectors.reshape(queries.height, -1))
         return probes._replace(narrow=narrow, norms=norms)
+
+    def against(self, probes: Probes, segment: Candidates) -> tuple[Probes, Array]:
+        """Returns the probes as a segment needs them, and their products with its dense rows."""
+        if self._is_framed:
+            met = meet(self.formula, self._frames[id(segment.indexed)], probes.rows)
+            return probes._replace(numbers=met.numbers, norms=met.norms), met.products
+        vectors = segment.indexed.vectors
+        return probes, probes.narrow @ vectors.T if len(vectors) else NO_VECTORS
+
+    def _usable(self, indexes: IndexCache, queries: int) -> Usable:
+        if not self._is_framed:
+            return indexes.usable(self.formula, self.projection, queries)
+        framed = indexes.framed(self.formula, self.scorer.measure.geometry)
+        self._frames[id(framed.indexed)] = framed
+        return Usable(framed.indexed)
 
     def _segments(self, queries: int) -> list[Candidates]:
         snapshot, wanted = self.snapshot, self.wanted
@@ -112,7 +136,7 @@ class Plan:
             if excluded is not None:
                 allowed = allowed & ~_mask_of(part, excluded)
             indexes = self._indexes(part, selection, queries)
-            index, *factors = indexes.usable(self.formula, self.projection, queries)
+            index, *factors = self._usable(indexes, queries)
             if len(index.layout.rows):
                 items = part.segment.items
                 segments.append(Candidates(index, items.rows, items.ids, allowed, *factors))
@@ -133,11 +157,6 @@ class Plan:
         return selection.indexes or part.segment.indexes
 
 
-def dense_products(probes: Probes, segment: Candidates) -> Array:
-    vectors = segment.indexed.vectors
-    return probes.narrow @ vectors.T if len(vectors) else NO_VECTORS
-
-
 def _mask_of(part: Part, ids: Codes) -> Bools:
     rows, there = part.segment.rows_of(ids)
     mask = np.zeros(len(part.live), np.bool_)
@@ -148,7 +167,7 @@ def _mask_of(part: Part, ids: Codes) -> Bools:
 def _disjoint_is_worst(formula: f.Formula, signed: bool) -> bool:
     if formula.dense or formula.smoothing or formula.code in (f.SMC, f.HAMMING, f.PEARSON):
         return False
-    return not (signed and formula.code in _SIGNED_MEASURES)
+    return not (bounds.is_difference(formula) or (signed and formula.code in _SIGNED_MEASURES))
 
 
 def _refuse_unsmoothed(scorer: Scorer) -> None:

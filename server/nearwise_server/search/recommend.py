@@ -19,7 +19,7 @@ from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Side, score
 from nearwise_server.search.heap import new_heaps, offer_all
 from nearwise_server.search.nearest import Hits, check_queries, hits_of
-from nearwise_server.search.plan import Load, Plan, Wanted, dense_products
+from nearwise_server.search.plan import Load, Plan, Wanted
 from nearwise_server.search.products import Probes, Sums, new_sums, sum_products
 from nearwise_server.search.scattered import Scattered
 from nearwise_server.search.select import Candidates, bound_at, describe_query
@@ -133,8 +133,8 @@ class _Recommender:
         sums = new_sums(len(layout.rows), self._side.longest)
         for start, stop in spans(self._liked, _LIKED_PER_STEP):
             check_cancelled()
-            probes = plan.probes(self._side.rows.between(start, stop))
-            products, weights = dense_products(probes, segment), self._weights[start:stop]
+            liked, weights = self._side.rows.between(start, stop), self._weights[start:stop]
+            probes, products = plan.against(plan.probes(liked), segment)
             least = self._worst if plan.needs_overlap else np.nan
             _add_bounds(
                 plan.formula, least, probes, segment, products, sums, weights, limits, reached

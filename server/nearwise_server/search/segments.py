@@ -12,6 +12,7 @@ from nearwise_server.items import metadata
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import Rows, concatenate_rows
 from nearwise_server.lazy import lazy
+from nearwise_server.measures.moments import Block, Blocks
 from nearwise_server.measures.scorer import Side
 from nearwise_server.recent import Recent
 from nearwise_server.search.index_cache import IndexCache
@@ -76,6 +77,7 @@ class Segment:
         self.side = Side(items.rows, str)  # For scoring; refusals name ids through the snapshot.
         self.traits, self.longest = self.side.traits, self.side.longest
         self.indexes = IndexCache(items.rows)
+        self.blocks = Blocks(items.rows)
         self._selections: Recent[Selection] = Recent(_FILTERS_KEPT)
 
     @lazy
@@ -123,6 +125,10 @@ class Part:
     def live_weight(self) -> float:
         with np.errstate(over="ignore"):
             return float(np.where(self.live, self.segment.totals, 0).sum())
+
+    @lazy
+    def blocks(self) -> list[Block]:
+        return self.segment.blocks.of(self.live)
 
     def live_items(self) -> Items:
         items = self.segment.items

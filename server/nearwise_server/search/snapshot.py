@@ -17,6 +17,7 @@ import polars as pl
 from nearwise_server.arrays import Codes, Ints
 from nearwise_server.errors import NotFound, quote
 from nearwise_server.items import metadata
+from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import NO_FEATURES, TRAITS, Describe, Rows
@@ -68,6 +69,8 @@ class Snapshot:
     parts: tuple[Part, ...] = ()
     tally: Tally = field(default_factory=Tally)
     schema: metadata.Schema = field(default_factory=dict)
+    # The columns of records, which are dense rows whose text is coded in the vocabulary.
+    attributes: Attributes | None = None
 
     def __len__(self) -> int:
         return self.tally.items
@@ -98,11 +101,21 @@ class Snapshot:
         return FeatureSpace(self.vocabulary, NO_KEYS)
 
     def scorer(self, measure: Measure, space: FeatureSpace, width: int = 0) -> Scorer:
-        return fit(measure, self.statistics, space, self.dense, self.width or width)
+        return fit(
+            measure, self.statistics, space, self.dense, self.width or width, self.attributes
+        )
 
     def checker(self, measure: Measure) -> Scorer:
         """Returns a scorer that is good only for checking items."""
-        return fit(measure, self.statistics, self.space, self.dense, self.width, checks_only=True)
+        return fit(
+            measure,
+            self.statistics,
+            self.space,
+            self.dense,
+            self.width,
+            self.attributes,
+            checks_only=True,
+        )
 
     def describer(self, ids: Codes) -> Describe:
         index = self.ids  # Not `self`, which a cached side would then keep in a cycle.

@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from nearwise_server.items import metadata, text
+from nearwise_server.items.attributes import Attribute
 from nearwise_server.items.coding import sparse_rows
-from nearwise_server.keys import NO_KEYS
+from nearwise_server.items.rows import NO_FEATURES, Rows
+from nearwise_server.keys import NO_KEYS, KeyIndex
 from nearwise_server.measures.measure import resolve
 from nearwise_server.search.join import join
 from nearwise_server.search.plan import Wanted
@@ -25,3 +27,14 @@ def warm_up() -> None:
     measure = resolve({"name": "cosine"})
     list(join(snapshot, snapshot, measure, Wanted()))
     list(recommend(snapshot, measure, [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))], Wanted()))
+    _warm_up_frames()
+
+
+def _warm_up_frames() -> None:
+    keys = np.arange(2)
+    rows = Rows(np.arange(3), NO_FEATURES, np.arange(2.0))
+    vectors = Snapshot(dense=True, width=1, ids=KeyIndex("id").extended(keys))
+    vectors = vectors.with_items(Items(keys.astype(np.int32), rows, metadata.blank(2)))
+    records = replace(vectors, attributes=(Attribute("rank", "ordinal"),))
+    list(join(vectors, vectors, resolve({"name": "euclidean", "weighting": "binary"}), Wanted()))
+    list(join(records, records, resolve({"name": "gower"}), Wanted()))
