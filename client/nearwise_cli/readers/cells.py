@@ -1,5 +1,6 @@
 """Gives types to columns of text, where that changes nothing that was written."""
 
+import numpy as np
 import polars as pl
 
 # What spreadsheets, R, SQL and data archives write for a missing number.
@@ -8,6 +9,7 @@ _MISSING_MARK = r"(?i)^(na|#?n/a|nan|null|none|\?|-|\\n)$"
 _TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GROUPED = r"^[+-]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+([{mark}][0-9]*)?$"
 _WITH_MARK = r"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)[{mark}][0-9]+([eE][+-]?[0-9]+)?$"
+_LIKE_A_NUMBER = r"^[+-]?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
 _SPACES = "\u00a0\u202f "
 _SAMPLE_ROWS = 1000
 _OTHER_MARK = {".": ",", ",": "."}
@@ -89,9 +91,13 @@ def is_code(cells: pl.Series) -> pl.Series:
     return cells.str.contains(r"^(0[0-9]|\+[0-9]{7,}$|-?[0-9]{16,}$)")
 
 
-def share_of_numbers(cells: pl.Series) -> float:
-    """Returns how much of a column looks like numbers, of the cells that hold a value."""
-    sample = cells.drop_nulls().gather_every(cells.count() // _SAMPLE_ROWS + 1)
-    values = sample.filter(~is_missing_mark(sample))
-    numbers = values.str.contains(r"^[+-]?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$") & ~is_code(values)
-    return int(numbers.sum()) / max(len(values), 1)
+def columns_of_numbers(texts: pl.DataFrame) -> set[str]:
+    """Names the columns in which most values look like numbers, going by a sample of each."""
+    if texts.is_empty():
+        return set()
+    samples = [each.drop_nulls().gather_every(each.count() // _SAMPLE_ROWS + 1) for each in texts]
+    # One long column takes one pass, however wide the table is.
+    cells, names = pl.concat(samples), np.repeat(texts.columns, list(map(len, samples)))
+    is_number = cells.str.contains(_LIKE_A_NUMBER) & ~is_code(cells)
+    values = pl.DataFrame({"name": names, "is_number": is_number}).filter(~is_missing_mark(cells))
+    return set(values.group_by("name").mean().filter(pl.col("is_number") > 0.5)["name"])

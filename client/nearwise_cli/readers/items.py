@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 import nearwise as nw
+from nearwise_cli.readers.cells import as_plain_numbers
 from nearwise_cli.readers.layout import fold
 from nearwise_cli.readers.long_rows import items_of_long_rows
 from nearwise_cli.readers.records import records_of_table
@@ -160,11 +161,24 @@ def _of_wide_rows(
 
 def _of_numbers(table: Table, names: list[str], kind: str) -> NDArray[np.float64] | nw.SparseRows:
     table.source.understood["numbers"] = listed(names)
-    remedy = "; --kind records allows missing values" if kind == "dense" else ""
-    columns = [table.numbers(name, remedy, optional=kind == "sparse") for name in names]
-    matrix = pl.DataFrame(columns).fill_null(0).to_numpy(order="c")
+    matrix = _plain_matrix(table, names)
+    if matrix is None:
+        remedy = "; --kind records allows missing values" if kind == "dense" else ""
+        columns = [table.numbers(name, remedy, optional=kind == "sparse") for name in names]
+        matrix = pl.DataFrame(columns).fill_null(0).to_numpy(order="c")
     if kind == "dense":
         return matrix
     rows, positions = np.nonzero(matrix)
     features = pl.Series(names).gather(positions)
     return sparse_rows(np.count_nonzero(matrix, axis=1), features, matrix[rows, positions])
+
+
+def _plain_matrix(table: Table, names: list[str]) -> NDArray[np.float64] | None:
+    """Converts all cells at once if none needs a closer look, which is slow for many columns."""
+    columns = [table.frame[name] for name in names]
+    if table.options.decimal or any(column.dtype != pl.String for column in columns):
+        return None
+    numbers = as_plain_numbers(pl.concat(columns))
+    if numbers is None or numbers.has_nulls() or not numbers.is_finite().all():
+        return None
+    return np.ascontiguousarray(numbers.to_numpy().reshape(len(names), -1).T)

@@ -170,8 +170,12 @@ class Table:
         if name in self.declared:
             return self.declared[name] == "numeric"
         if self._untyped and column.dtype == pl.String:
-            return cells.share_of_numbers(column) > 0.5
+            return name in self._columns_of_numbers
         return column.dtype.is_numeric()
+
+    @cached_property
+    def _columns_of_numbers(self) -> set[str]:
+        return cells.columns_of_numbers(self.frame.select(pl.col(pl.String)))
 
     def numbers(self, name: str, remedy: str = "", optional: pl.Series | bool = False) -> pl.Series:
         """Returns a column of finite floats, with nulls only in the rows that are optional."""
