@@ -71,4 +71,5 @@ def social(data: Path | None) -> Iterator[Network]:
     github = np.loadtxt(folder / "musae-github-edges.csv.gz", int, delimiter=",", skiprows=1)
     yield _network("GitHub users", github)
     yield _network("Enron e-mail", np.loadtxt(folder / "email-Enron.txt.gz", int))
-    yield _network("Slashdot", np.loadtxt(folder / "soc-Slashdot0902.txt.gz", int), directed=True)
+    # Taken as directed, this one keeps NetworKit building for minutes.
+    yield _network("Slashdot, undirected", np.loadtxt(folder / "soc-Slashdot0902.txt.gz", int))

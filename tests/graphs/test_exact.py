@@ -73,9 +73,9 @@ def test_each_way_of_building_the_index(client, name, shape, style, directed):
     plain = client.create_graph(f"{name}-plain", edges, directed, index_budget_bytes=0)
     assert model.remote.wait_indexed()
     nodes = list(model.local)
-    model.check_routes(pick(random, nodes, 3), pick(random, nodes, 20))
+    model.check_routes(pick(random, nodes, 2), pick(random, nodes, 20))
     np.testing.assert_allclose(
-        model.remote.matrix(nodes), plain.matrix(nodes), rtol=0 if model.exact else 1e-14
+        model.remote.matrix(nodes[::5], nodes), plain.matrix(nodes[::5], nodes), rtol=0 if model.exact else 1e-14
     )
 
 

@@ -1,7 +1,7 @@
 """Labels on disk, so that a restart need not build them again. Any file here may be deleted.
 
 A file's name is a digest of the arcs that its labels were built for, which tells revisions apart
-even after a store is restored from a backup. The zip format checks the contents as they are read.
+even after a store is restored from a backup. The zip format's checksums guard the contents.
 """
 
 import hashlib
@@ -33,6 +33,8 @@ def load(path: Path, budget: int) -> tuple[Labels, float] | None:
         return None
     try:
         with np.load(path) as stored:
+            if member := stored.zip.testzip():
+                raise ValueError(f"the checksum of {member} is wrong")
             arrays = (stored[field] for field in Labels._fields[1:])
             return Labels(int(stored["stride"]), *arrays), float(stored["seconds"])
     except Exception as error:  # Damage shows as any of a dozen errors of zipfile and numpy.
