@@ -4,7 +4,7 @@ COPY pyproject.toml README.md LICENSE ./
 COPY requirements/dev.txt constraints.txt
 COPY client client
 COPY server server
-RUN python -m venv /opt/nearwise
+RUN python3 -m venv /opt/nearwise
 RUN /opt/nearwise/bin/pip install --no-cache-dir --constraint constraints.txt .
 
 FROM python:3.11-slim
