@@ -68,9 +68,9 @@ def with_metadata(columns: Columns, records: Sequence[Mapping[str, Any]]) -> Col
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[int, int], None]]:
+def progress(title: str, enabled: bool = True) -> Iterator[Callable[[int, int], None]]:
     """Shows a bar on a terminal, and yields what to call with the work done and its total."""
-    if not sys.stderr.isatty():
+    if not (enabled and sys.stderr.isatty()):
         yield lambda done, total: None
         return
     from rich import progress as bars

@@ -1,6 +1,8 @@
 """`nearwise search`, `join` and `compare`."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Generator
+from contextlib import closing
 from typing import Annotated, Any
 
 import typer
@@ -94,9 +96,10 @@ def join(
     collection, parameters = client.collection(name), as_parameters(client, param)
     tests = as_filter(where, client.collection(other or name).info().metadata_fields)
 
-    def parts() -> Iterator[Columns]:
+    def parts() -> Generator[Columns]:
         yield {"left": [], "right": [], "score": []}
-        with progress(f"Joining {name}") as report:
+        # A bar would be drawn over rows that stream to the same terminal.
+        with progress(f"Joining {name}", format == "table" or not sys.stdout.isatty()) as report:
             for pairs in collection.iter_join(
                 threshold,
                 k,
@@ -108,7 +111,8 @@ def join(
             ):
                 yield {"left": pairs.left_array, "right": pairs.right_array, "score": pairs.scores}
 
-    show(parts(), format)
+    with closing(parts()) as stream:
+        show(stream, format)
 
 
 @calls_server

@@ -15,6 +15,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": 
 ENDPOINT_NAMES = [("source", "target"), ("from", "to"), ("src", "dst")]
 _USUAL_NAMES = {"id", "text", "name", "feature", "weight", *sum(ENDPOINT_NAMES, ())}
 _HEAD_LINES = 200
+_HEAD_CHARACTERS = 200_000
 _COMMENT = re.compile(r"[#%](\s|$)|\s*$")
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?\s*$')
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -62,6 +63,7 @@ def read_head(source: Source, options: Options) -> Head:
     if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
         raise source.error(f"the separator must be one ASCII character, not {quote(separator)}")
     sample = list(islice(source.lines(), skip, skip + _HEAD_LINES))
+    sample = sample[: 10 + _HEAD_CHARACTERS // max(map(len, sample), default=1)]
     heads = [Head(each, _rows(sample, each, skip)) for each in separator or SEPARATORS]
     head = heads[0] if separator else _likeliest(heads, source.suffix)
     if not head.rows:
