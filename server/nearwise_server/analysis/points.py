@@ -1,5 +1,6 @@
 """Items as the rows of a matrix, for the methods that take means or products."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,6 @@ from nearwise_server.errors import InvalidInput
 from nearwise_server.keys import Keys
 from nearwise_server.measures.coordinates import coordinates
 from nearwise_server.measures.measure import Measure
-from nearwise_server.measures.pair import scale_for
 from nearwise_server.measures.scorer import Scorer, Side
 
 # A row an item: a numpy array, or a SciPy sparse array.
@@ -30,7 +30,7 @@ def takes_means(measure: Measure, method: str) -> bool:
     """Says whether k-means, centroid or Ward linkage has a meaning under a measure."""
     if measure.name == "cosine":
         return method == "kmeans" and not measure.formula.shrink
-    return getattr(measure, "is_euclidean", False) and measure.parameters["transform"] == "none"
+    return measure.is_euclidean and measure.parameters["transform"] == "none"
 
 
 def points_of(scorer: Scorer, side: Side) -> Points:
@@ -41,7 +41,8 @@ def points_of(scorer: Scorer, side: Side) -> Points:
     if measure.name == "cosine":
         values = _normalised(side, values)
     else:
-        scale = scale_for.py_func(np.abs(values).max(initial=0))  # type: ignore[attr-defined]
+        exponent = math.frexp(np.abs(values).max(initial=0))[1]
+        scale = math.ldexp(1, -max(exponent, -1000))  # A power of two rounds nothing.
     is_reweighted = measure.name == "cosine" or scorer.formula.binary or measure.is_tfidf
     shown = values if is_reweighted else side.rows.weights
     features, (matrix, shown) = laid_out(scorer, side, values * scale, shown)

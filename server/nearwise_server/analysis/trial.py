@@ -49,7 +49,7 @@ class Trial:
     kept: Bools | None = None  # Of the dense columns, if some are dropped.
 
     def scorer(self, measure: Measure) -> Scorer:
-        if self.kept is not None and hasattr(measure, "on_columns"):
+        if self.kept is not None:
             measure = measure.on_columns(self.kept.nonzero()[0], len(self.kept))
         return self.snapshot.scorer(measure, self.space)
 
@@ -72,16 +72,24 @@ class Trial:
         kept = np.ones(snapshot.width or len(self.space), np.bool_)
         kept[features] = False
         runs = (
-            replace(items, rows=_narrowed(items.rows, kept, snapshot.dense))
-            for items in snapshot.live_items()
+            replace(items, rows=self._narrowed(items.rows, kept)) for items in snapshot.live_items()
         )
-        width = int(kept.sum()) if snapshot.dense else 0
+        loses_columns = snapshot.dense and snapshot.attributes is None
+        width = int(kept.sum()) if loses_columns else snapshot.width
         return replace(
             self,
             snapshot=snapshot.refilled(runs, width),
-            queries=replace(self.queries, rows=_narrowed(self.queries.rows, kept, snapshot.dense)),
-            kept=kept if snapshot.dense else None,
+            queries=replace(self.queries, rows=self._narrowed(self.queries.rows, kept)),
+            kept=kept if loses_columns else None,
         )
+
+    def _narrowed(self, rows: Rows, kept: Bools) -> Rows:
+        dense = self.snapshot.dense
+        stays = np.tile(kept, rows.height) if dense else kept[rows.features]
+        if self.snapshot.attributes is not None:  # A record's dropped values go missing.
+            return rows._replace(weights=np.where(stays, rows.weights, np.nan))
+        features = rows.features if dense else rows.features[stays]
+        return Rows(offsets_of(stays)[rows.offsets], features, rows.weights[stays])
 
     def precision(self, found: Neighbours, field: str, query_labels: pl.Series) -> float | None:
         """Returns the share of places that hold an item with one of its query's labels."""
@@ -115,9 +123,3 @@ def _exploded(labels: pl.Series, **keys: Ints) -> pl.DataFrame:
     """Returns a row for each label, whether it stands alone or in a list."""
     frame = pl.DataFrame({**keys, "label": labels})
     return (frame.explode("label") if columns.is_list(labels.dtype) else frame).drop_nulls()
-
-
-def _narrowed(rows: Rows, kept: Bools, dense: bool) -> Rows:
-    stays = np.tile(kept, rows.height) if dense else kept[rows.features]
-    features = rows.features if dense else rows.features[stays]
-    return Rows(offsets_of(stays)[rows.offsets], features, rows.weights[stays])
