@@ -71,17 +71,17 @@ class Trial:
         snapshot = self.snapshot
         kept = np.ones(snapshot.width or len(self.space), np.bool_)
         kept[features] = False
+        queries = self.queries
+        queries = Side(self._narrowed(queries.rows, kept), queries.describe, queries.forms)
+        if snapshot.attributes is not None:  # Gower leaves out a column that the query lacks.
+            return replace(self, queries=queries)
         runs = (
             replace(items, rows=self._narrowed(items.rows, kept)) for items in snapshot.live_items()
         )
-        loses_columns = snapshot.dense and snapshot.attributes is None
-        width = int(kept.sum()) if loses_columns else snapshot.width
-        return replace(
-            self,
-            snapshot=snapshot.refilled(runs, width),
-            queries=replace(self.queries, rows=self._narrowed(self.queries.rows, kept)),
-            kept=kept if loses_columns else None,
-        )
+        if not snapshot.dense:
+            return replace(self, snapshot=snapshot.refilled(runs, 0), queries=queries)
+        narrowed = snapshot.refilled(runs, int(kept.sum()))
+        return replace(self, snapshot=narrowed, queries=queries, kept=kept)
 
     def _narrowed(self, rows: Rows, kept: Bools) -> Rows:
         dense = self.snapshot.dense
