@@ -17,6 +17,7 @@ from nearwise_server.hashing import ABSENT, empty_table, find_all, insert_all, t
 Keys = Array
 
 NO_KEYS: Keys = np.empty(0, np.int64)
+_FEW_KEYS = 1000
 
 
 def string_keys(strings: list[str]) -> Keys:
@@ -46,6 +47,12 @@ def factorize(keys: Keys) -> tuple[Keys, Codes]:
         ordered = sorted(set(strings))
         rank = dict(zip(ordered, range(len(ordered)), strict=True))
         return string_keys(ordered), np.fromiter(map(rank.get, strings), np.int32, len(keys))
+    if len(keys) > _FEW_KEYS and keys.min() >= 0 and (largest := keys.max()) < 4 * len(keys):
+        # Positions in a matrix, or codes: a table by value is quicker than hashing.
+        seen = np.zeros(largest + 1, np.bool_)
+        seen[keys] = True
+        return seen.nonzero()[0], (seen.cumsum(dtype=np.int32) - np.int32(1)).take(keys)
+    keys = keys.astype(np.int64, copy=False)
     distinct, positions = np.empty(len(keys), np.int64), np.empty(len(keys), np.int32)
     count = insert_all(empty_table(len(keys)), distinct, 0, keys, positions)
     order = distinct[:count].argsort()

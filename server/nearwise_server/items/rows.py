@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwise_server.arrays import Array, Bytes, Codes, Floats, Ints, offsets_of
-from nearwise_server.compiled import helper, kernel
+from nearwise_server.compiled import helper, inline, kernel
 
 # Names a row in a refusal, such as "item 3" or "id 'd1'".
 Describe = Callable[[int], str]
@@ -83,14 +83,18 @@ def concatenate_rows(parts: list[Rows]) -> Rows:
     )
 
 
+@inline
+def _copy(source: Array, target: Array) -> None:
+    for i in range(len(target)):
+        target[i] = source[i]
+
+
 @kernel
 def _copy_rows(source: Rows, starts: Ints, target: Rows) -> None:
     for row in range(len(starts)):
-        shift = starts[row] - target.offsets[row]
-        for entry in range(target.offsets[row], target.offsets[row + 1]):
-            target.weights[entry] = source.weights[entry + shift]
-            if len(target.features):
-                target.features[entry] = source.features[entry + shift]
+        first, last = target.offsets[row], target.offsets[row + 1]
+        _copy(source.weights[starts[row] :], target.weights[first:last])
+        _copy(source.features[starts[row] :], target.features[first:last])
 
 
 @helper

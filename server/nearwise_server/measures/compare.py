@@ -9,6 +9,7 @@ from nearwise_server.arrays import Floats, Ints
 from nearwise_server.errors import InvalidInput
 from nearwise_server.keys import Keys, string_keys
 from nearwise_server.limits import MATRIX_CELLS, REPLY_PART_BYTES, check_limit
+from nearwise_server.measures.blocks import blocks_for
 from nearwise_server.measures.definition import score_pairs
 from nearwise_server.measures.pair import new_pair
 from nearwise_server.measures.scorer import NO_OVERLAPS, Scorer, Side, score
@@ -17,6 +18,9 @@ from nearwise_server.work import in_parallel, spans
 # A chunk of about this many entries takes a few milliseconds.
 _ENTRIES_PER_CHUNK = 1 << 20
 _ENTRIES_PER_PAIR = 16  # The fixed cost of a pair, in entries.
+# With fewer rows or columns, laying the items out for blocks costs more than it saves.
+_LEAST_BLOCK_SIDE = 8
+_CELLS_PER_BLOCK = REPLY_PART_BYTES // 16
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,12 @@ def matrix(scorer: Scorer, left: Side, right: Side) -> Iterator[Floats]:
     """Yields the scores of all pairs, in row-major order."""
     cells = len(left) * len(right)
     check_limit("the number of matrix cells", cells, MATRIX_CELLS)
+    fits = min(len(left), len(right)) >= _LEAST_BLOCK_SIDE and len(right) <= _CELLS_PER_BLOCK
+    if fits and (blocks := blocks_for(scorer.formula, left, right)):
+        scorer.check(left)
+        scorer.check(right)
+        height = _CELLS_PER_BLOCK // len(right)
+        return in_parallel(lambda span: blocks.rows(*span).ravel(), spans(len(left), height))
     return _score_chunks(scorer, left, right, cells, lambda cells: np.divmod(cells, len(right)))
 
 

@@ -18,6 +18,8 @@ SMALLEST_ORDINARY, LARGEST_ORDINARY = 1e-60, 1e60
 
 # Long sums are added in runs, which keeps their rounding error within the stated accuracy.
 _RUN = 2048
+# So many terms keep that accuracy even when they are added one by one.
+IN_ORDER = 8192
 
 
 class Pair(NamedTuple):
@@ -148,6 +150,22 @@ def inner(left: Floats, right: Floats, terms: Floats) -> float:
     for i in range(len(terms)):
         terms[i] = left[i] * right[i]
     return total(terms)
+
+
+@helper
+def three_products(u: Floats, v: Floats, terms: Floats) -> tuple[float, float, float]:
+    """Returns u.v, u.u and v.v, and leaves the terms of the first.
+
+    Added one by one, they do not depend on where the zeros are, so a matrix can skip those.
+    """
+    if len(terms) > IN_ORDER:
+        uu, vv = inner(u, u, terms), inner(v, v, terms)
+        return inner(u, v, terms), uu, vv
+    uv = uu = vv = 0.0
+    for i in range(len(terms)):
+        terms[i] = u[i] * v[i]
+        uv, uu, vv = uv + terms[i], uu + u[i] * u[i], vv + v[i] * v[i]
+    return uv, uu, vv
 
 
 @helper

@@ -11,7 +11,7 @@ from nearwise_server.arrays import Floats
 from nearwise_server.compiled import helper, inline
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.pair import Pair, inner, peak, scale_for, total
+from nearwise_server.measures.pair import Pair, inner, peak, scale_for, three_products, total
 
 
 @inline
@@ -108,19 +108,22 @@ def _clamped(score: float, lowest: float) -> float:
 
 
 @inline
-def cosine_or_tanimoto(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
-    is_cosine = formula.code == f.COSINE
-    left_scale, right_scale = _weigh_both(formula, pair, count, not is_cosine)
-    u, v, terms = pair.u[:count], pair.v[:count], pair.terms[:count]
-    uu, vv, uv = inner(u, u, terms), inner(v, v, terms), inner(u, v, terms)
-    shrink = formula.shrink * (left_scale * right_scale) if formula.shrink else 0.0
-    if is_cosine:
-        denominator = math.sqrt(uu * vv) + shrink if uu and vv else np.nan
-        return _clamped(uv / denominator, -1.0), 1 / denominator
-    if uu + vv == 0:
-        return 1.0, 0.0
+def score_products(formula: Formula, uv: float, uu: float, vv: float, shrink: float) -> tuple[float, float]:
+    """Returns cosine or Tanimoto from three dot products, and its denominator."""
+    if formula.code == f.COSINE:
+        denominator = math.sqrt(uu * vv) + shrink if uu * vv else np.nan
+        return _clamped(uv / denominator, -1.0), denominator
     denominator = uu + vv - uv + shrink
-    return _clamped(uv / denominator, -1 / 3), 1 / denominator
+    return _clamped(uv / denominator, -1 / 3) if uu + vv else 1.0, denominator
+
+
+@inline
+def cosine_or_tanimoto(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
+    left_scale, right_scale = _weigh_both(formula, pair, count, formula.code != f.COSINE)
+    uv, uu, vv = three_products(pair.u[:count], pair.v[:count], pair.terms[:count])
+    shrink = formula.shrink * (left_scale * right_scale) if formula.shrink else 0.0
+    score, denominator = score_products(formula, uv, uu, vv, shrink)
+    return score, 1 / denominator
 
 
 @inline

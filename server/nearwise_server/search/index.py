@@ -9,6 +9,7 @@ from nearwise_server.arrays import Array, Bytes, Codes, Floats, Ints, offsets_of
 from nearwise_server.compiled import kernel
 from nearwise_server.hashing import empty_table, insert_all
 from nearwise_server.items.rows import Rows
+from nearwise_server.keys import factorize
 from nearwise_server.measures import bounds
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import SMALLEST_ORDINARY, new_pair
@@ -147,7 +148,7 @@ def layout_of(formula: Formula, rows: Codes, scales: Floats, sizes: Floats) -> L
 
 
 def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, counted: bool) -> Terms:
-    features, terms = _number_features(rows.features)
+    features, terms = factorize(rows.features)
     frequencies = np.bincount(terms, minlength=len(features))
     height = -(-len(order) // BLOCK) * BLOCK
     frequent = _choose_columns(frequencies, height)
@@ -170,14 +171,6 @@ def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, count
     )
     _fill(Rows(rows.offsets, terms, vectors), order, scales, counted, posting_starts.copy(), built)
     return built
-
-
-def _number_features(features: Codes) -> tuple[Ints, Codes]:
-    """Returns the distinct features, and each entry's position among them."""
-    capacity = min(len(features), int(features.max(initial=0)) + 1)
-    distinct, terms = np.empty(capacity, np.int64), np.empty(len(features), np.int32)
-    count = insert_all(empty_table(capacity), distinct, 0, features.astype(np.int64), terms)
-    return distinct[:count].copy(), terms
 
 
 def _choose_columns(frequencies: Ints, height: int) -> Ints:

@@ -9,6 +9,7 @@ from nearwise_server.items.attributes import Attribute
 from nearwise_server.items.coding import sparse_rows
 from nearwise_server.items.rows import NO_FEATURES, Rows
 from nearwise_server.keys import NO_KEYS, KeyIndex
+from nearwise_server.measures.compare import matrix
 from nearwise_server.measures.measure import resolve
 from nearwise_server.search.join import join
 from nearwise_server.search.plan import Wanted
@@ -25,6 +26,8 @@ def warm_up() -> None:
         empty, ids=empty.ids.extended(keys), vocabulary=empty.vocabulary.extended(space.unknown)
     ).with_items(Items(keys.astype(np.int32), rows, metadata.blank(2)))
     measure = resolve({"name": "cosine"})
+    side = snapshot.side(snapshot.get(keys.repeat(4)))
+    list(matrix(snapshot.scorer(measure, snapshot.space), side, side))
     list(join(snapshot, snapshot, measure, Wanted()))
     list(recommend(snapshot, measure, [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))], Wanted()))
     _warm_up_frames()
