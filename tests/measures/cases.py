@@ -91,6 +91,7 @@ CASES = [
     case("kl", smoothing=nw.Additive(0.5), reverse=True),
     case("kl", smoothing=nw.Dirichlet(5)),
     case("kl", smoothing=nw.JelinekMercer(0.25)),
+    case("cross_entropy", smoothing=nw.JelinekMercer(0.75)),
     case("cross_entropy", smoothing="none"),
     case("cross_entropy", smoothing=nw.Additive(0.5)),
     case("cross_entropy", smoothing=nw.Dirichlet(3), dimension=FEATURES + 6),

@@ -28,7 +28,7 @@ def stocked(request, client):
     collection.delete(gone := list(items)[5:60:2])
     items = {key: item for key, item in items.items() if key not in gone}
     scans = [FullScan(client, collection, items, c, dense) for c in CASES if c.takes(style, dense)]
-    queries = random_items(random, style, 3) + [{FEATURES - 1: 1.0, 9: 1.0}, {}]
+    queries = [*random_items(random, style, 3), {FEATURES - 1: 1.0, 9: 1.0}, {}]
     yield collection, items, scans, queries, encode(queries)
     client.drop_collection(collection.name)
 

@@ -14,7 +14,7 @@ from nearwise_server.compiled import helper, inline, kernel
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.differences import standardize
-from nearwise_server.measures.distributions import background_of, smooth
+from nearwise_server.measures.distributions import absent_entropy, background_of, smooth
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.frames import Norm, norm_for
 from nearwise_server.measures.pair import Pair, inner, is_ordinary, load, peak, total
@@ -29,6 +29,7 @@ ROOT_SHARES = 4  # Square roots of probabilities; 1.
 LOG_SHARES = 5  # Logarithms of probabilities, raised by _LOG_FLOOR; 0.
 LOG_COUNTS = 6  # ln(1 + count / alpha); the support times the row's divergence from uniform.
 SATURATED = 7  # BM25's saturated frequencies; 0.
+LOG_GAINS = 10  # The same against a collection's background; the row's divergence from that.
 # These two are made in a frame, and not by `project`.
 CENTRED = 8  # Coordinates; their norm.
 CLOSENESS = 9  # The dot is reach / (reach + a norm of the gaps), and a query's size its reach.
@@ -66,7 +67,9 @@ def choose_projection(formula: Formula, signed: bool) -> int:
     is_forward = code in (f.KL, f.CROSS_ENTROPY) and not formula.reverse
     if formula.dense or not formula.smoothing:
         return LOG_SHARES if is_forward else ROOT_SHARES
-    return LOG_COUNTS if is_forward and formula.smoothing == f.ADDITIVE else UNBOUNDED
+    if not is_forward or not formula.default_gain:  # A caller's background may have zeros.
+        return UNBOUNDED
+    return LOG_COUNTS if formula.smoothing == f.ADDITIVE else LOG_GAINS
 
 
 def is_difference(formula: Formula) -> bool:
@@ -157,6 +160,37 @@ def _project_log_counts(formula: Formula, pair: Pair, count: int) -> float:
     return support * math.log1p(total(x) / (formula.strength * support)) - total(u)
 
 
+@inline
+def _project_log_gains(formula: Formula, pair: Pair, count: int, is_query: bool) -> Numbers:
+    """Writes ln y as ln(prior * background), plus a gain that is 0 on absent features."""
+    background = background_of(formula, pair, count)
+    x, u, gains, terms = pair.x, pair.u[: count + 1], pair.gains, pair.terms[: count + 1]
+    side = smooth(formula, background.support, x[: count + 1], gains, u)
+    prior = side.prior / side.prior_total
+    if is_query:
+        # The query's unseen features thin the background, which raises the gains by this at most.
+        stored_support = formula.dimension if formula.dimension else formula.live_features
+        thinning = background.weight / (1 + (stored_support - 1) * formula.default_gain)
+        for i in range(count + 1):
+            terms[i] = (
+                u[i] * np.log((u[i] if formula.code == f.KL else 1) / gains[i]) if u[i] else 0
+            )
+            if i == count and u[i] and formula.code != f.KL:
+                terms[i] += u[i] * absent_entropy(formula, pair, count, background)
+            u[i] = x[i] / side.own_total * side.own * thinning
+        numbers = Numbers(1.0, total(terms))
+    else:
+        for i in range(count):
+            u[i] = np.log1p(x[i] / side.own_total * side.own / (prior * gains[i]))
+        # No query leans on the background by more than this.
+        leaning = prior if formula.smoothing == f.JELINEK_MERCER else 1.0
+        numbers = Numbers(-np.log(prior) - leaning * inner(u, gains, terms[:count]), 0.0)
+    if math.isfinite(numbers.size + numbers.offset):
+        return numbers
+    u[:] = 0.0
+    return Numbers(math.nan, 0.0)
+
+
 @helper
 def project(
     formula: Formula, projection: int, rows: Rows, row: int, is_query: bool, pair: Pair
@@ -177,6 +211,8 @@ def project(
         return Numbers(_project_values(formula, projection, pair, count, is_query), 0.0)
     if projection == LOG_COUNTS and not is_query:
         return Numbers(_project_log_counts(formula, pair, count), 0.0)
+    if projection == LOG_GAINS:
+        return _project_log_gains(formula, pair, count, is_query)
     if projection != SATURATED:
         return _project_shares(formula, projection, pair, count, is_query)
     if is_query:
@@ -244,7 +280,7 @@ def _best_score(
         return dot
     if projection == ROOT_SHARES:
         return _best_divergence(formula, dot)
-    if projection in (LOG_SHARES, LOG_COUNTS):
+    if projection in (LOG_SHARES, LOG_COUNTS, LOG_GAINS):
         nats = query.offset - dot + size * query.size
         return (nats - _SLACK * (_LOG_FLOOR + dot)) / formula.log_base
     if formula.code in (f.COSINE, f.PEARSON):

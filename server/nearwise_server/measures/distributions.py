@@ -118,7 +118,7 @@ def _log_terms(formula: Formula, pair: Pair, count: int, left: Mixture, right: M
 
 
 @inline
-def _absent_entropy(formula: Formula, pair: Pair, count: int, background: Background) -> float:
+def absent_entropy(formula: Formula, pair: Pair, count: int, background: Background) -> float:
     """Returns the entropy of the background among the absent features.
 
     Unlike the divergences, cross entropy changes when those are merged into one position.
@@ -180,5 +180,5 @@ def divergence(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
     _log_terms(formula, pair, count, left, right)
     if formula.code == f.CROSS_ENTROPY and background.absent:
         absent_share = pair.v[count] if formula.reverse else pair.u[count]
-        pair.terms[count] += absent_share * _absent_entropy(formula, pair, count, background)
+        pair.terms[count] += absent_share * absent_entropy(formula, pair, count, background)
     return max(total(pair.terms[:size]), 0.0) / formula.log_base, 1 / formula.log_base

@@ -108,7 +108,9 @@ def _clamped(score: float, lowest: float) -> float:
 
 
 @inline
-def score_products(formula: Formula, uv: float, uu: float, vv: float, shrink: float) -> tuple[float, float]:
+def score_products(
+    formula: Formula, uv: float, uu: float, vv: float, shrink: float
+) -> tuple[float, float]:
     """Returns cosine or Tanimoto from three dot products, and its denominator."""
     if formula.code == f.COSINE:
         denominator = math.sqrt(uu * vv) + shrink if uu * vv else np.nan

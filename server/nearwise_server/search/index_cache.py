@@ -56,9 +56,8 @@ class _Entry:
             )
 
     def _rebase(self, formula: Formula) -> None:
-        self._basis = formula._replace(
-            live_features=max(formula.live_features * _SUPPORT_MARGIN, 1.0)
-        )
+        margin = _SUPPORT_MARGIN if self._projection == bounds.LOG_COUNTS else 1.0
+        self._basis = formula._replace(live_features=max(formula.live_features * margin, 1.0))
         self._drift = (formula.gains, 1.0, 1.0)
 
     def _lengthening(self, formula: Formula) -> float:
@@ -73,6 +72,8 @@ class _Entry:
         if self._projection == bounds.SATURATED:
             drift = 1.0 if formula.dense else _MOST_DRIFT**0.5
             return not 1 / drift <= self._lengthening(formula) <= drift
+        if self._projection == bounds.LOG_GAINS:
+            return formula.gains is not self._basis.gains
         if not formula.dense or self._projection in (bounds.PRESENCE, bounds.UNBOUNDED):
             return False
         same_gains = np.array_equal(formula.gains, self._basis.gains)
