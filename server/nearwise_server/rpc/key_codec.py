@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def decode_key_lists(
     """Returns the features of many items end to end, and how many each has."""
     strings = [message.strings[:] for message in messages]
     integers = [message.integers[:] for message in messages]
-    lists = strings if any(strings) else integers
+    lists: list[Any] = strings if any(strings) else integers
     joined = list(chain.from_iterable(lists))
     if lists is integers:
         return np.array(joined, np.int64), list(map(len, lists))
@@ -37,7 +38,7 @@ def decode_key_lists(
         concatenate_keys(
             [decode_keys(each, field_of(i)) for i, each in enumerate(messages)], "feature"
         )
-    return string_keys(joined), list(map(len, lists))  # type: ignore[arg-type]
+    return string_keys(joined), list(map(len, lists))
 
 
 def decode_key(message: keys_pb2.Key, field: str) -> Keys:
@@ -76,7 +77,8 @@ def encoded_sizes_at(index: KeyIndex, codes: Array) -> Ints:
     order = index.order
     if not order.are_strings:
         return np.full(len(codes), 8, np.int64)
-    return np.subtract(order.values[codes + 1] + 3, order.values[codes], dtype=np.int64)
+    sizes: Ints = order.values[codes + 1] - order.values[codes] + 3
+    return sizes
 
 
 def key_type(index: KeyIndex) -> keys_pb2.KeyType:
