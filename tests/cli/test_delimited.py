@@ -136,6 +136,10 @@ def test_long_and_many_lined_texts_survive(read, plain):
         assert plain(read(file.getvalue())) == texts
 
 
+def test_a_title_may_be_the_name_of_a_column(read, plain):
+    assert plain(read("Review\nid,review\n1,good\n", text="review")) == {1: "good"}
+
+
 def test_a_first_line_that_could_be_names_or_data_needs_an_option(read, plain):
     content = "2019,2020\n5,3\n"
     with pytest.raises(FileError, match=r"line 1: .*--header or --no-header"):

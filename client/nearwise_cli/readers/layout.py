@@ -113,8 +113,9 @@ def find_layout(source: Source, options: Options) -> Layout:
     named = [row for row in head.rows if _has_expected_names(row, options)]
     rows = head.rows
     if options.skip is None:
-        first = named[0] if named and options.header is not False else _first_of_table(rows)
-        rows = rows[rows.index(first) :]
+        # A title may be the very word that names a column.
+        headers = [row for row in named if _filled(row) > 1 and options.header is not False]
+        rows = rows[rows.index(headers[0] if headers else _first_of_table(rows)) :]
     first = rows[0]
     source.note_skipped(first.line - 1)
     if options.header is not None or options.columns:
