@@ -66,8 +66,7 @@ class Shard:
 
 def retain(wanted: set[int], below: int) -> None:
     """Drops the values that the front had given up by the time that it had used `below` numbers."""
-    unwanted = [number for number in list(_values) if number < below and number not in wanted]
-    for number in unwanted:
-        _values.pop(number, None)
-    if unwanted:
-        return_freed_memory()
+    for number in list(_values):
+        if number < below and number not in wanted:
+            _values.pop(number, None)
+    return_freed_memory()

@@ -19,7 +19,7 @@ from nearwise_server.shards.merging import Merge
 from nearwise_server.shards.remote import RemoteShares
 from nearwise_server.work import CORES
 
-_FIRST_QUERIES = 1024
+_FIRST_QUERIES = 2048
 # Rounds are sized to use this much of what a shard allows, so that few are cut short.
 _HEADROOM = 1 / 4
 _NO_SPACE = FeatureSpace(KeyIndex("feature"), NO_KEYS)
@@ -36,9 +36,11 @@ class Searcher:
         """The shards work on each round of queries while the last one is merged and sent."""
         if not count:
             return
-        plan = self._raw_plan() if count == 1 else self._cluster.keep_same(self._raw_plan())
+        size = min(count, _FIRST_QUERIES, most_queries)
+        # A plan for one round goes with its queries, which saves a round trip.
+        plan = self._raw_plan() if size == count else self._cluster.keep_same(self._raw_plan())
         merge, done = Merge(self._plan, self._plan.formula, only_later), 0
-        queries = read(0, min(count, _FIRST_QUERIES, most_queries))
+        queries = read(0, size)
         started, results = time.monotonic(), self._start(plan, queries)
         while done < count:
             found, own_ids = self._at_front(results()), queries.own_ids

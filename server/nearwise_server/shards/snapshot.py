@@ -95,9 +95,9 @@ class ShardedSnapshot(Scattered):
         return min(max(length, 1), _MOST_ITEMS_PER_RUN) if len(self) else _MOST_ITEMS_PER_RUN
 
 
-def replay(cluster: Cluster, dense: bool, log: Iterable[Chunk]) -> ShardedSnapshot:
+def replay(cluster: Cluster, empty: Snapshot, log: Iterable[Chunk]) -> ShardedSnapshot:
     """Numbers a log's keys chunk by chunk, and passes its rows on."""
-    numbering, loader = Snapshot(dense), Loader(cluster)
+    numbering, loader = empty, Loader(cluster)
     for chunk in log:
         numbering, items = read_log(numbering, [chunk])
         if items is not None:
