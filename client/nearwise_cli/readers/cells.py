@@ -8,7 +8,9 @@ _MISSING_MARK = r"(?i)^(na|#?n/a|nan|null|none|\?|-|\\n)$"
 # 1,234 and 1.234 are each either about one or about a thousand.
 _TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _GROUPED = r"^[+-]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+([{mark}][0-9]*)?$"
-_WITH_MARK = r"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)[{mark}][0-9]+([eE][+-]?[0-9]+)?$"
+_WITH_MARK = (
+    r"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)[{mark}][0-9]+([eE][+-]?[0-9]+)?$"
+)
 _LIKE_A_NUMBER = r"^[+-]?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
 _SPACES = "\u00a0\u202f "
 _SAMPLE_ROWS = 1000
