@@ -75,7 +75,9 @@ def test_each_way_of_building_the_index(client, name, shape, style, directed):
     nodes = list(model.local)
     model.check_routes(pick(random, nodes, 2), pick(random, nodes, 20))
     np.testing.assert_allclose(
-        model.remote.matrix(nodes[::5], nodes), plain.matrix(nodes[::5], nodes), rtol=0 if model.exact else 1e-14
+        model.remote.matrix(nodes[::5], nodes),
+        plain.matrix(nodes[::5], nodes),
+        rtol=0 if model.exact else 1e-14,
     )
 
 

@@ -26,7 +26,7 @@ class Indexer:
         self._catalog = catalog
         self._changed = threading.Condition()
         self._noticed: dict[str, float] = {}  # When each graph that needs an index last changed.
-        self._quiet: dict[str, float] = {}  # How long it must then be left alone.
+        self._quiet: dict[str, float] = {}  # How long it must then be left alone, if at all.
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
         self._thread.start()
@@ -66,7 +66,7 @@ class Indexer:
         return None
 
     def _due(self, name: str) -> float:
-        return self._noticed[name] + self._quiet.get(name, _LEAST_QUIET_SECONDS)
+        return self._noticed[name] + self._quiet.get(name, 0.0)
 
     def _current(self, name: str) -> tuple[Graph, str] | tuple[None, None]:
         try:

@@ -20,7 +20,7 @@ from nearwise_server.work import CORES
 # Given a literal number, numba would compile a helper once more for that very value.
 ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
-_SPARE_HITS = 1 << 16
+_SPARE_HITS = 1 << 19
 
 
 class Side(NamedTuple):
