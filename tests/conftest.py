@@ -7,8 +7,23 @@ from pathlib import Path
 import pytest
 
 import nearwise as nw
+from nearwise import _private_server
+from tests.postgres import ON_POSTGRES, store_for
 
 _NUMBERS = itertools.count()
+
+
+def pytest_runtest_setup(item):
+    if ON_POSTGRES and item.get_closest_marker("embedded"):
+        pytest.skip("it is about the data folder")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_servers_use_the_chosen_store():
+    command = _private_server._command
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_private_server, "_command", lambda folder: command(store_for(folder)))
+        yield
 
 
 @pytest.fixture(scope="session")

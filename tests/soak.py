@@ -22,6 +22,7 @@ from nearwise_server.catalog import upkeep
 from nearwise_server.rpc.services import module_of, service_names
 from nearwise_server.store import store
 from tests.ops.servers import in_process, method_of, open_channel, outcome, start_call
+from tests.postgres import store_for
 
 
 class Writer:
@@ -173,7 +174,7 @@ def doomed_server(folder):
     modules = [module_of(name).__name__ for name in service_names()]
     context.set_forkserver_preload([in_process.__module__, *modules])
     ours, theirs = context.Pipe()
-    process = context.Process(target=serve, args=(folder, theirs))
+    process = context.Process(target=serve, args=(store_for(folder), theirs))
     process.start()
     theirs.close()
     try:

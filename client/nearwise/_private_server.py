@@ -28,9 +28,8 @@ class PrivateServer:
         temporary = tempfile.mkdtemp(prefix="nearwise-") if path is None else None
         store = Path(temporary or path or "").absolute()
         self.api_key = secrets.token_urlsafe(32)
-        options = ["--listen", "127.0.0.1:0", "--store", str(store), "--private"]
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "nearwise_server", *options],
+            _command(store),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, "NEARWISE_API_KEY": self.api_key},
@@ -48,6 +47,11 @@ class PrivateServer:
 
     def close(self) -> None:
         self._finalize()
+
+
+def _command(store: Path | str) -> list[str]:
+    options = ["--listen", "127.0.0.1:0", "--store", str(store), "--private"]
+    return [sys.executable, "-P", "-m", "nearwise_server", *options]
 
 
 def _stop(process: "subprocess.Popen[str]", temporary: str | None, owner: int) -> None:

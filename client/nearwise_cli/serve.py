@@ -15,15 +15,11 @@ def _file(name: str, text: str) -> Any:
     return _option(name, text, "FILE", exists=True, dir_okay=False)
 
 
-def _folder(text: str) -> Path:
-    if "://" in text:
-        raise typer.BadParameter("the store must be a folder, not a URL")
-    return Path(text)
-
-
 def serve(
     listen: Annotated[str, _option("listen", "Where to listen.", "HOST:PORT")] = "127.0.0.1:50051",
-    store: Annotated[str, _option("store", "The data folder.", "DIR")] = "nearwise-data",
+    store: Annotated[
+        str, _option("store", "The data folder, or a postgresql:// URL.", "DIR|URL")
+    ] = "nearwise-data",
     api_key: Annotated[
         str | None, _option("api-key", "A key that may do anything. Prefer the variable.", "KEY")
     ] = None,
@@ -48,6 +44,9 @@ def serve(
     drain_seconds: Annotated[
         float, _option("drain-seconds", "How long calls may go on after SIGTERM.", "N", min=0)
     ] = 20,
+    workers: Annotated[
+        int, _option("workers", "Serve from this many processes. Needs PostgreSQL.", "N", min=1)
+    ] = 1,
     ray: Annotated[
         str | None, _option("ray", "Keep items on this Ray cluster, or `local`.", "ADDRESS")
     ] = None,
@@ -65,7 +64,7 @@ def serve(
 
     Example: nearwise serve --store ./nearwise-data
     """
-    options = {**locals(), "store": _folder(store)}
+    options = dict(locals())
     # Imported late, so that the other commands start quickly.
     from nearwise_server import process
     from nearwise_server.settings import ServerSettings

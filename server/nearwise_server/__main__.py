@@ -3,7 +3,6 @@
 import argparse
 import os
 from dataclasses import replace
-from pathlib import Path
 
 from nearwise_server.process import serve
 from nearwise_server.settings import ServerSettings
@@ -12,7 +11,7 @@ from nearwise_server.settings import ServerSettings
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m nearwise_server", description=__doc__)
     parser.add_argument("--listen", required=True, metavar="HOST:PORT")
-    parser.add_argument("--store", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--store", required=True, metavar="DIR|URL")
     parser.add_argument("--private", action="store_true", help="exit when stdin closes")
     parser.add_argument("--ray", default=os.environ.get("NEARWISE_RAY"), metavar="ADDRESS")
     parser.add_argument("--shards", default=os.environ.get("NEARWISE_SHARDS") or None, type=int)

@@ -19,7 +19,7 @@ _OWN_IMPORT = re.compile(rb"^from (nearwise_server[\w.]*) import (\([^)]*\)|.*)"
 _LINK_ONLY = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
 
 
-def _cache_root() -> Path:
+def cache_root() -> Path:
     if folder := os.environ.get("NEARWISE_CACHE_DIR"):
         return Path(folder)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nearwise"
@@ -40,7 +40,7 @@ def _source_digest(module: str) -> str:
 
 
 def _compile(function: _Function, **options: Any) -> _Function:
-    numba.config.CACHE_DIR = str(_cache_root() / "kernels" / _source_digest(function.__module__))
+    numba.config.CACHE_DIR = str(cache_root() / "kernels" / _source_digest(function.__module__))
     decorate = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     return cast(_Function, decorate(function))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 @dataclass(frozen=True)
 class ServerSettings:
     listen: str
-    store: Path
+    store: Path | str = field(repr=False)  # A folder, or a URL that may hold a password.
     api_key: str | None = field(default=None, repr=False)
     keys_file: Path | None = None
     allow_anonymous: bool = False
@@ -19,6 +19,7 @@ class ServerSettings:
     drain_seconds: float = 20
     metrics: str | None = None
     log_level: str = "info"
+    workers: int = 1
     ray: str | None = None
     shards: int | None = None
     # For one parent process: it compiles on first use, and exits when its stdin closes.

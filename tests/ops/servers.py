@@ -13,6 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 from nearwise_server.rpc.server import Server
 from nearwise_server.rpc.services import descriptor_of, service_names
 from nearwise_server.settings import ServerSettings
+from tests.postgres import store_for
 
 NEARWISE = [sys.executable, "-c", "from nearwise_cli.main import main; main()"]
 METHODS = [method for name in service_names() for method in descriptor_of(name).methods]
@@ -27,7 +28,9 @@ def wait_until(condition, seconds=60):
 
 
 def unloaded(store, listen="127.0.0.1:0", drain_seconds=0, **settings):
-    settings = ServerSettings(listen, store, drain_seconds=drain_seconds, private=True, **settings)
+    settings = ServerSettings(
+        listen, store_for(store), drain_seconds=drain_seconds, private=True, **settings
+    )
     return closing(Server(settings))
 
 

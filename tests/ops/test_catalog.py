@@ -18,6 +18,7 @@ from nearwise_server.rpc.paging import page_of_names
 from nearwise_server.store.chunks import decode_chunk, encode_chunk
 from nearwise_server.store.store import Store
 from tests.ops.servers import wait_until
+from tests.postgres import ON_POSTGRES, execute, store_for
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ class Numbers:
     def checkpoint(self):
         yield {"values": np.array(self.values, np.int64)}
 
+    def advanced(self, chunks):
+        return Numbers(self.values + tuple(v for c in chunks for v in c["values"].tolist()))
 
-LIST = Kind(
-    "list", lambda _, chunks: Numbers(tuple(v for c in chunks for v in c["values"].tolist()))
-)
+
+LIST = Kind("list", lambda _, chunks: Numbers().advanced(chunks))
 
 
 def append(*values, padding=0):
@@ -45,7 +47,7 @@ def append(*values, padding=0):
 
 
 def opened(folder):
-    return closing(Catalog(folder, [LIST]))
+    return closing(Catalog(store_for(folder), [LIST]))
 
 
 def values(catalog, name="a"):
@@ -53,11 +55,15 @@ def values(catalog, name="a"):
 
 
 def sql(folder, statement):
+    if ON_POSTGRES:
+        return execute(store_for(folder), statement)
     with closing(sqlite3.connect(folder / "nearwise.db")) as connection, connection:
         return connection.execute(statement).fetchall()
 
 
 def disk_bytes(folder):
+    if ON_POSTGRES:  # Giving the room back is up to its autovacuum.
+        return sql(folder, "SELECT sum(length(data)) FROM nearwise_chunks")[0][0]
     return sum(path.stat().st_size for path in folder.glob("nearwise.db*"))
 
 
@@ -183,7 +189,10 @@ LAST_BATCH = "(SELECT max(batch) FROM nearwise_log)"
 @pytest.mark.parametrize(
     ("damage", "fault"),
     [
-        (f"UPDATE nearwise_chunks SET data = zeroblob(9) WHERE batch = {LAST_BATCH}", "revision 3"),
+        (
+            f"UPDATE nearwise_chunks SET data = substr(data, 2) WHERE batch = {LAST_BATCH}",
+            "revision 3",
+        ),
         (f"DELETE FROM nearwise_chunks WHERE batch = {LAST_BATCH} AND position = 1", "revision 3"),
         (f"DELETE FROM nearwise_chunks WHERE batch = {LAST_BATCH}", "revision 3"),
         ("UPDATE nearwise_log SET revision = 0 WHERE revision = 3", "revision 0"),
@@ -207,14 +216,15 @@ def test_damage_is_named_and_confined(tmp_path, damage, fault):
 
 
 def test_a_newer_format_is_refused_untouched(tmp_path):
-    Catalog(tmp_path, []).close()
+    Catalog(store_for(tmp_path), []).close()
     sql(tmp_path, "UPDATE nearwise_head SET format = 99")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(errors.CannotStart, match="format 99"):
-        Catalog(tmp_path, [])
+        opened(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.embedded
 def test_a_store_opens_once(tmp_path):
     for _ in ("new", "existing"):
         with opened(tmp_path), pytest.raises(errors.CannotStart, match="another server"):
@@ -242,5 +252,7 @@ def test_only_recent_requests_are_remembered(tmp_path, monkeypatch):
         catalog.create(LIST, "a", {})
         for number in (1, 2, 3, 3, 2, 1):
             catalog.write(LIST, "a", append(number), str(number))
+            if ON_POSTGRES:  # There, an id holds until upkeep has deleted it.
+                wait_until(lambda: len(catalog._store.recover()[1]) <= 2)
         assert values(catalog) == (1, 2, 3, 1)
         wait_until(lambda: len(catalog._store.recover()[1]) == 2)

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import nearwise as nw
-from nearwise_server.store.database import FILE_NAME
 from nearwise_server.store.schema import FORMAT
+from nearwise_server.store.sqlite import FILE_NAME
 from tests.ops import contents
 from tests.ops.servers import in_process
 
@@ -20,6 +20,7 @@ RECORDED = Path(__file__).parent / "formats"
 
 
 @pytest.mark.parametrize("format", range(1, FORMAT + 1))
+@pytest.mark.embedded
 def test_a_recorded_store_and_backup_open_whole(tmp_path, format):
     folder = RECORDED / str(format)
     expected = json.loads((folder / "contents.json").read_text())

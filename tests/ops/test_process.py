@@ -29,6 +29,8 @@ from tests.ops.servers import (
     wait_until,
 )
 
+pytestmark = pytest.mark.embedded
+
 KEY = "a-key-that-no-log-may-hold"
 
 

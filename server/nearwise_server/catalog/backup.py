@@ -32,7 +32,7 @@ def write_backup(catalog: Catalog) -> Iterator[bytes]:
 
 
 def _frames(catalog: Catalog) -> Iterator[tuple[bytes, bytes]]:
-    for key, version in sorted(catalog.snapshot()[1].items()):
+    for key, version in sorted(catalog.moment().items()):
         yield _THING, json.dumps([*key, version.settings]).encode()
         for chunk in version.state.checkpoint():
             yield _CHUNK, encode_chunk(chunk)

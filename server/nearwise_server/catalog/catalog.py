@@ -3,20 +3,23 @@
 import hashlib
 import heapq
 import json
-import logging
 import uuid
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from nearwise_server.catalog.follower import Follower
 from nearwise_server.catalog.ledger import Key, Ledger, Version
+from nearwise_server.catalog.loading import Unreadable, load
 from nearwise_server.catalog.names import allowed_prefix, check_name
-from nearwise_server.catalog.state import Chunk, Edit, Kind, S, Settings, State
-from nearwise_server.catalog.upkeep import BATCH_COST, Upkeep
+from nearwise_server.catalog.shared_writer import SharedWriter
+from nearwise_server.catalog.state import Edit, Kind, S, Settings, State
+from nearwise_server.catalog.upkeep import Upkeep
 from nearwise_server.catalog.writer import Plan, Step, Writer
+from nearwise_server.compiled import cache_root
 from nearwise_server.errors import (
     AlreadyExists,
     Damaged,
@@ -27,68 +30,91 @@ from nearwise_server.errors import (
     quote,
 )
 from nearwise_server.memory import MemoryGuard
+from nearwise_server.store.location import Location, describe, locate
 from nearwise_server.store.records import Receipt, Thing
-from nearwise_server.store.replay import History
+from nearwise_server.store.shared import SharedStore
+from nearwise_server.store.sqlite import Sqlite
 from nearwise_server.store.store import Store
 
-__all__ = ["Catalog", "Receipt", "Version"]
+__all__ = ["Catalog", "Receipt", "Unreadable", "Version"]
 
 Restored = tuple[Kind[Any], str, Settings, State]  # With its name.
-
-_log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    """The state of a thing whose log is damaged. It can only be dropped or replaced."""
-
-    fault: str
-    stored_bytes = memory_bytes = 0
-
-    def checkpoint(self) -> Iterable[Chunk]:
-        raise Damaged(self.fault)
 
 
 class Catalog:
     """Every method may be called from any thread, and keeps to the caller's name prefix."""
 
     def __init__(
-        self, folder: Path, kinds: Iterable[Kind[Any]], memory: MemoryGuard | None = None
+        self, store: Path | str, kinds: Iterable[Kind[Any]], memory: MemoryGuard | None = None
     ) -> None:
-        """Opens the store in a folder, or makes one, and loads all that it holds."""
+        """Opens the store in a folder or at a URL, or makes one, and loads all that it holds."""
         self.kinds = {kind.noun: kind for kind in kinds}
         self.memory = memory or MemoryGuard()
-        self._cache_root = folder / "cache"
-        self._store = Store(folder)
+        location = locate(store)
+        self._cache_root = _derived_data_root(location)
+        self._store = (
+            Store(Sqlite(location)) if isinstance(location, Path) else SharedStore(location)
+        )
+        self._store.find_garbage()
         self._ledger = Ledger(self._store)
         self._upkeep = Upkeep(self._store, self._ledger, self._cache_root)
         self._writer = Writer(self._store, self._ledger, self._upkeep, self.memory)
+        self._writes: Writer | SharedWriter = self._writer
+        self._follower: Follower | None = None
         for history in self._store.histories():
             key = history.thing.kind, history.thing.name
-            self._ledger.versions[key] = self._load(history)
+            self._ledger.versions[key] = load(self.kinds, history)
             self._upkeep.notice(key)
         self._upkeep.start()
+        if isinstance(self._store, SharedStore):
+            self._follower = Follower(self._store, self._ledger, self._writer, self.kinds)
+            self._writes = SharedWriter(self._store, self._writer, self._follower)
+            self._follower.start()
 
     def close(self) -> None:
+        if self._follower:
+            self._follower.stop()
         self._upkeep.stop()
         self._store.close()
 
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether it is failing to follow a shared store."""
+        return bool(self._follower and not self._follower.is_following)
+
     def read(self, kind: Kind[S], name: str, min_revision: int = 0) -> Version[S]:
         check_name(kind.noun, name)
-        self._require_revision(min_revision)
-        return _usable(kind, name, self._ledger.versions.get((kind.noun, name)))
+        # In this order, so that the version is at least as new as the revision.
+        revision, version = self._ledger.revision, self._ledger.versions.get((kind.noun, name))
+        if min_revision > revision and not (version and version.revision >= min_revision):
+            if self._follower:
+                revision, version = self._follower.refresh((kind.noun, name))
+            _require_revision(min_revision, revision)
+        return _usable(kind, name, version)
+
+    def read_latest(self, kind: Kind[S], name: str) -> Version[S]:
+        """For preparing a write, which has no `min_revision` to say what its caller has seen."""
+        check_name(kind.noun, name)
+        if self._follower:
+            self._follower.refresh((kind.noun, name))
+        return self.read(kind, name)
 
     def names(self, kind: Kind[Any], after: str, limit: int, min_revision: int = 0) -> list[str]:
         """Returns, in order, the first names that come after the given one."""
-        self._require_revision(min_revision)
+        if self._follower and min_revision > self._ledger.revision:
+            self._follower.catch_up()
+        _require_revision(min_revision, self._ledger.revision)
         names = (name for noun, name in self.snapshot()[1] if noun == kind.noun and name > after)
         return heapq.nsmallest(limit, names)
 
     def snapshot(self) -> tuple[int, dict[Key, Version[Any]]]:
         """Returns the latest revision, and all that the caller may see of it."""
         revision, versions = self._ledger.snapshot()
-        prefix = allowed_prefix.get()
-        return revision, {key: each for key, each in versions.items() if key[1].startswith(prefix)}
+        return revision, _visible(versions)
+
+    def moment(self) -> dict[Key, Version[Any]]:
+        """Returns all that the caller may see, as of one revision that has every write so far."""
+        return _visible(self._follower.moment() if self._follower else self._ledger.snapshot()[1])
 
     def cache_folder(self, uid: str) -> Path:
         """Returns a folder for a thing's derived data. It is removed soon after the thing is."""
@@ -134,9 +160,9 @@ class Catalog:
         plans = {}
         for kind, name, settings, state in things:
             check_name(kind.noun, name)
-            build = partial(Edit, state, state.checkpoint(), 0)
+            build = partial(_whole, state)
             plans[kind.noun, name] = _creation(kind, name, settings, build, replace=replace)
-        return self._writer.write_all(plans)
+        return self._writes.write_all(plans).revision
 
     def drop(self, kind: Kind[Any], name: str, request_id: str = "") -> Receipt:
         def plan(found: Version[Any] | None) -> Step:
@@ -148,10 +174,13 @@ class Catalog:
 
     def reload(self, key: Key) -> None:
         """Reads a thing from the store again, in place of a state that was lost."""
+        if self._follower:
+            self._follower.reload(key)
+            return
         with self._writer.paused(key):
             if old := self._ledger.versions.get(key):
                 with closing(self._store.histories(old.uid)) as histories:
-                    state = self._load(next(histories)).state
+                    state = load(self.kinds, next(histories)).state
                 self._ledger.versions[key] = replace(old, state=state)
 
     def _change(
@@ -160,26 +189,29 @@ class Catalog:
         check_name(kind.noun, name)
         key = kind.noun, name
         request = _request_digest(verb, key, request_id) if request_id else None
-        return self._writer.write(key, plan, request)
+        return self._writes.write(key, plan, request)
 
-    def _require_revision(self, revision: int) -> None:
-        if revision > self._ledger.revision:
-            raise UnknownRevision(
-                f"min_revision is {revision}, but the store is at {self._ledger.revision}; "
-                "has it been replaced?"
-            )
 
-    def _load(self, history: History) -> Version[Any]:
-        thing = history.thing
-        try:
-            chunks = history.chunks()
-            settings = json.loads(thing.settings)
-            state = self.kinds[thing.kind].restore(settings, chunks)
-        except Damaged as error:
-            _log.error("%s", error)
-            return Version(thing, {}, Unreadable(str(error)), history.revision)
-        cost = history.size + history.batches * BATCH_COST
-        return Version(thing, settings, state, history.revision, cost)
+def _derived_data_root(location: Location) -> Path:
+    if isinstance(location, Path):
+        return location / "cache"
+    return cache_root() / "stores" / hashlib.sha256(describe(location).encode()).hexdigest()[:16]
+
+
+def _visible(versions: dict[Key, Version[Any]]) -> dict[Key, Version[Any]]:
+    prefix = allowed_prefix.get()
+    return {key: version for key, version in versions.items() if key[1].startswith(prefix)}
+
+
+def _require_revision(wanted: int, revision: int) -> None:
+    if wanted > revision:
+        raise UnknownRevision(
+            f"min_revision is {wanted}, but the store is at {revision}; has it been replaced?"
+        )
+
+
+def _whole(state: State) -> Edit[Any]:
+    return Edit(state, state.checkpoint(), 0)
 
 
 def _creation(

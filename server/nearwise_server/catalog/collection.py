@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from nearwise_server.catalog.collection_log import (
     ENTRY_BYTES,
     ITEM_BYTES,
+    advance,
     checkpoint_chunks,
     replay,
 )
@@ -22,6 +25,8 @@ Replay = Callable[[Snapshot, Iterable[Chunk]], Snapshot]
 
 # What a key costs in memory beyond its own bytes, as a string in a dictionary.
 _KEY_OVERHEAD = 64
+# Ids and features that no item uses any more are forgotten once they outnumber the rest by this.
+_SPARE_KEYS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +88,17 @@ class Collection:
 
     def checkpoint(self) -> Iterator[Chunk]:
         return checkpoint_chunks(self.snapshot)
+
+    def advanced(self, chunks: Iterable[Chunk]) -> Collection:
+        return self.holding(advance(self.snapshot, chunks))
+
+    def holding(self, snapshot: Snapshot) -> Collection:
+        """Returns the collection after a write, numbered afresh if most of its keys are unused."""
+        used = len(snapshot) + int(np.count_nonzero(snapshot.tally.frequencies))
+        used += len(snapshot) * sum(each.is_coded for each in snapshot.attributes or ())
+        if len(snapshot.ids) + len(snapshot.vocabulary) > 2 * used + _SPARE_KEYS:
+            snapshot = self.replay(self.config.empty(), checkpoint_chunks(snapshot))
+        return replace(self, snapshot=snapshot)
 
     @property
     def _other_bytes(self) -> int:

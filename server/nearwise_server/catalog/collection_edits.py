@@ -20,9 +20,6 @@ from nearwise_server.measures.scorer import Side
 from nearwise_server.search.segments import Items
 from nearwise_server.search.snapshot import Snapshot
 
-# Ids and features that no item uses any more are forgotten once they outnumber the rest by this.
-_SPARE_KEYS = 1024
-
 
 def upsert(
     collection: Collection, keys: Keys, batch: Batch, frame: pl.DataFrame | None
@@ -132,9 +129,4 @@ def _put(
 def _edit(
     collection: Collection, snapshot: Snapshot, chunks: Iterable[Chunk], count: int
 ) -> Edit[Collection]:
-    state = replace(collection, snapshot=snapshot)
-    used = len(snapshot) + int(np.count_nonzero(snapshot.tally.frequencies))
-    used += len(snapshot) * sum(each.is_coded for each in snapshot.attributes or ())
-    if len(snapshot.ids) + len(snapshot.vocabulary) > 2 * used + _SPARE_KEYS:
-        state = replace(state, snapshot=state.replay(state.config.empty(), state.checkpoint()))
-    return Edit(state, chunks, count)
+    return Edit(collection.holding(snapshot), chunks, count)

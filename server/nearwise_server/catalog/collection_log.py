@@ -89,6 +89,15 @@ def replay(empty: Snapshot, log: Iterable[Chunk]) -> Snapshot:
     return snapshot if items is None else snapshot.with_items(items)
 
 
+def advance(snapshot: Snapshot, log: Iterable[Chunk]) -> Snapshot:
+    """As `replay`, onto a snapshot that has items, at the cost of the new chunks alone."""
+    chunks: list[dict[str, Any]] = list(log)
+    if deleted := [chunk["deleted"] for chunk in chunks if "deleted" in chunk]:
+        ids = snapshot.ids.find(concatenate_keys(deleted, "id"))
+        snapshot = snapshot.without(np.unique(ids)).tidied()
+    return replay(snapshot, chunks)
+
+
 def read_log(snapshot: Snapshot, log: Iterable[Chunk]) -> tuple[Snapshot, Items | None]:
     """Returns a snapshot that also numbers the log's keys, and the items that the log leaves."""
     changes: list[dict[str, Any]] = []

@@ -48,6 +48,10 @@ class StoredGraph:
     def checkpoint(self) -> Iterable[Chunk]:
         return _chunks(Change(self.graph.nodes.keys, self.graph.edges()))
 
+    def advanced(self, chunks: Iterable[Chunk]) -> StoredGraph:
+        changes = list(map(_change_of, chunks))
+        return StoredGraph(self.graph.edited(*combined(changes))) if changes else self
+
     def edit(self, operation: Operation, given: EdgeList) -> Edit[StoredGraph]:
         change, count = plan(self.graph, operation, given)
         return Edit(StoredGraph(self.graph.edited(*change)), _chunks(change), count)
@@ -74,8 +78,7 @@ def _change_of(chunk: dict[str, Any]) -> Change:
 
 def _restore(settings: Settings, chunks: Iterable[Chunk]) -> StoredGraph:
     empty = Graph(settings["directed"], Index(settings["index_budget_bytes"]))
-    changes = list(map(_change_of, chunks))
-    return StoredGraph(empty.edited(*combined(changes)) if changes else empty)
+    return StoredGraph(empty).advanced(chunks)
 
 
 GRAPH = Kind("graph", _restore)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
+from collections.abc import Collection
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 from nearwise_server.catalog.state import S, Settings
 from nearwise_server.errors import Unavailable
-from nearwise_server.store.records import Change, Receipt, Thing
+from nearwise_server.store.records import Change, Conflict, Key, Receipt, Thing
 from nearwise_server.store.store import Store
 
-REMEMBERED_REQUESTS = 100_000
+__all__ = ["Key", "Ledger", "Pending", "Version"]
 
-Key = tuple[str, str]  # A kind's noun, and a name.
+REMEMBERED_REQUESTS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +38,23 @@ class Version(Generic[S]):
 class Pending:
     """A write between its edit and its acknowledgement."""
 
-    key: Key
     version: Version[Any] | None
     change: Change
     parent: Pending | None  # The write whose result it edited, while that may yet fail.
     receipt: Receipt | None = None
-    failure: str | None = None
+    failure: Unavailable | None = None
+    companions: Collection[Key] = ()  # The names of the writes that stand or fall with it.
+
+    @property
+    def key(self) -> Key:
+        return self.change.key
 
 
 class Ledger:
-    """Readers look in `versions` without a lock. Only what is on disk ever appears there."""
+    """Readers look in `versions` without a lock. Only what is on disk ever appears there.
+
+    Every write up to `revision` shows. On a shared store, some later ones may show too.
+    """
 
     def __init__(self, store: Store) -> None:
         self.versions: dict[Key, Version[Any]] = {}
@@ -61,6 +70,19 @@ class Ledger:
         with self._turn:
             return self.revision, self.versions.copy()
 
+    def adopt(self, key: Key, version: Version[Any] | None) -> None:
+        """Publishes a version, or a drop. Outside a commit, writes to the name must be paused."""
+        with self._turn:
+            if version:
+                self.versions[key] = version
+            else:
+                del self.versions[key]
+
+    def reach(self, revision: int) -> None:
+        """Says that every write up to a revision shows."""
+        with self._turn:
+            self.revision = max(self.revision, revision)
+
     def enqueue(self, *writes: Pending) -> None:
         """Writes that are queued together are committed together."""
         with self._turn:
@@ -71,7 +93,7 @@ class Ledger:
         with self._turn:
             while not pending.receipt:
                 if pending.failure:
-                    raise Unavailable(pending.failure)
+                    raise copy(pending.failure)
                 if self._is_committing:
                     self._turn.wait()
                 else:
@@ -83,19 +105,30 @@ class Ledger:
             if pending.parent and pending.parent.failure:
                 self._fail(pending, pending.parent.failure)
         group, self._queue = [pending for pending in self._queue if not pending.failure], []
+        for pending in group:
+            base = self.versions.get(pending.key)
+            pending.change.base = base.revision if base else 0
         self._is_committing = True
         try:
             for pending, revision in zip(group, self._commit_unlocked(group), strict=True):
                 self._publish(pending, revision)
+        except Conflict as conflict:
+            self._fail_or_requeue(group, conflict)
         except Exception as error:
             is_expected = isinstance(error, Unavailable)
             for pending in group:
-                self._fail(pending, str(error) if is_expected else "the commit failed")
+                self._fail(pending, Unavailable(str(error) if is_expected else "the commit failed"))
             if not is_expected:
                 raise
         finally:
             self._is_committing = False
             self._turn.notify_all()
+
+    def _fail_or_requeue(self, group: list[Pending], conflict: Conflict) -> None:
+        for pending in group:
+            if any(key in pending.companions or key == pending.key for key in conflict.keys):
+                self._fail(pending, Conflict(conflict.keys))
+        self._queue[:0] = [pending for pending in group if not pending.failure]
 
     def _commit_unlocked(self, group: list[Pending]) -> range:
         self._turn.release()
@@ -105,11 +138,9 @@ class Ledger:
             self._turn.acquire()
 
     def _publish(self, pending: Pending, revision: int) -> None:
-        if pending.version:
-            self.versions[pending.key] = replace(pending.version, revision=revision)
-        else:
-            del self.versions[pending.key]
-        self.revision = revision
+        self.adopt(pending.key, pending.version and replace(pending.version, revision=revision))
+        if revision == self.revision + 1:  # Or else other servers' writes come first.
+            self.revision = revision
         receipt = Receipt(revision, pending.change.count)
         if pending.change.request:
             self.receipts[pending.change.request] = receipt
@@ -117,7 +148,7 @@ class Ledger:
                 self.receipts.popitem(last=False)
         pending.receipt, pending.parent = receipt, None
 
-    def _fail(self, pending: Pending, failure: str) -> None:
+    def _fail(self, pending: Pending, failure: Unavailable) -> None:
         self._store.discard(pending.change.batch)
         pending.failure, pending.parent = failure, None
 

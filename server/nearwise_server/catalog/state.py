@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from nearwise_server.arrays import Array
 
@@ -28,6 +28,9 @@ class State(Protocol):
 
     def checkpoint(self) -> Iterable[Chunk]:
         """Yields chunks that can stand for the whole log up to this snapshot."""
+
+    def advanced(self, chunks: Iterable[Chunk]) -> Self:
+        """Returns the snapshot after the log's next chunks, which another server wrote."""
 
 
 S = TypeVar("S", bound=State)

@@ -7,9 +7,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from nearwise_server.catalog import ledger
 from nearwise_server.catalog.ledger import Key, Ledger, Version
 from nearwise_server.errors import Cancelled, Refusal
 from nearwise_server.memory import return_freed_memory
+from nearwise_server.store.shared import SharedStore
 from nearwise_server.store.store import Store
 from nearwise_server.work import caller_is_waiting, check_cancelled
 
@@ -17,8 +19,13 @@ from nearwise_server.work import caller_is_waiting, check_cancelled
 BATCH_COST = 16 << 10
 _SLACK = 4 * BATCH_COST
 _PAUSE_SECONDS = 0.5
+_GARBAGE_SEARCH_SECONDS = 3600
 
 _log = logging.getLogger(__name__)
+
+
+def replay_cost(size: int, batches: int) -> int:
+    return size + batches * BATCH_COST
 
 
 class Upkeep:
@@ -26,6 +33,7 @@ class Upkeep:
 
     def __init__(self, store: Store, ledger: Ledger, cache_root: Path) -> None:
         self._store, self._ledger, self._cache_root = store, ledger, cache_root
+        self._next_search = time.monotonic() + _GARBAGE_SEARCH_SECONDS
         self._written: set[Key] = set()
         self._saved: dict[str, int] = {}  # By uid, how much of `log_cost` checkpoints removed.
         self._wanted, self._stopping = threading.Event(), threading.Event()
@@ -65,7 +73,7 @@ class Upkeep:
         for key in list(self._written):
             self._written.discard(key)
             version = self._ledger.versions.get(key)
-            if version and self._has_long_log(version):
+            if version and self._has_long_log(version) and self._is_still_long(version):
                 started = time.monotonic()
                 batch = self._store.stage(version.state.checkpoint())
                 self._store.checkpoint(version.uid, version.revision, batch)
@@ -77,9 +85,19 @@ class Upkeep:
         cost = version.log_cost - self._saved.get(version.uid, 0)
         return bool(cost > 2 * version.state.stored_bytes + _SLACK)
 
+    def _is_still_long(self, version: Version[Any]) -> bool:
+        """Another server may have written a checkpoint."""
+        if isinstance(self._store, SharedStore):
+            cost = replay_cost(*self._store.log_size(version.uid))
+            self._saved[version.uid] = version.log_cost - cost
+        return self._has_long_log(version)
+
     def _forget(self) -> None:
         """Drops old receipts, and the derived data of things that are gone."""
-        self._store.forget_requests(self._ledger.forgotten_through())
+        if isinstance(self._store, SharedStore):  # The ledger has not seen every receipt.
+            self._store.forget(self._ledger.revision - ledger.REMEMBERED_REQUESTS)
+        else:
+            self._store.forget(self._ledger.forgotten_through())
         folders = list(self._cache_root.glob("*"))  # First, lest a new thing's folder look stale.
         live = {version.uid for version in self._ledger.snapshot()[1].values()}
         self._saved = {uid: saved for uid, saved in self._saved.items() if uid in live}
@@ -89,6 +107,9 @@ class Upkeep:
 
     def _sweep(self) -> None:
         started, swept = time.monotonic(), False
+        if isinstance(self._store, SharedStore) and started > self._next_search:
+            self._store.find_garbage()  # Other servers may have died since this one started.
+            self._next_search = started + _GARBAGE_SEARCH_SECONDS
         while self._store.sweep():
             self._rest(started)
             started, swept = time.monotonic(), True

@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 from nearwise_server.catalog.ledger import Key, Ledger, Pending, Version
 from nearwise_server.catalog.state import Chunk
-from nearwise_server.catalog.upkeep import BATCH_COST, Upkeep
+from nearwise_server.catalog.upkeep import Upkeep, replay_cost
+from nearwise_server.errors import Unavailable
 from nearwise_server.memory import MemoryGuard
 from nearwise_server.store.records import Change, Receipt
 from nearwise_server.store.store import Store
@@ -66,25 +67,29 @@ class Writer:
                 outcome = self._earlier(lane, request) or self._enqueue(lane, key, plan, request)
             return outcome if isinstance(outcome, Receipt) else self._ledger.settle(outcome)
 
-    def write_all(self, plans: dict[Key, Plan]) -> int:
-        """Carries out every plan or none, and returns a revision at which they all show."""
+    def write_all(
+        self, plans: dict[Key, Plan], request: bytes | None = None, *, is_claimed: bool = False
+    ) -> Receipt:
+        """Carries out every plan or none. They all show at the revision of the receipt."""
         with ExitStack() as lanes, ExitStack() as undo:
             writes = []
             for key in sorted(plans):  # One order, so that two such calls cannot deadlock.
                 lanes.enter_context(self.paused(key))
-                if pending := self._prepare(key, plans[key], None, None):
+                if pending := self._prepare(key, plans[key], request, None):
+                    pending.companions, pending.change.is_claimed = plans, is_claimed
                     writes.append(pending)
                     undo.callback(self._store.discard, pending.change.batch)
             undo.pop_all()
             self._ledger.enqueue(*writes)
-            return self._ledger.settle(writes[-1]).revision if writes else self._ledger.revision
+            return self._ledger.settle(writes[-1]) if writes else self._unchanged(plans)
 
     @contextmanager
     def paused(self, key: Key) -> Iterator[None]:
         """Lets the writes to a name end, and holds back later ones."""
         with self._lane(key) as lane, lane.held():
             if last := lane.unsettled():
-                self._ledger.settle(last)
+                with suppress(Unavailable):  # That is for its own caller to hear.
+                    self._ledger.settle(last)
             yield
 
     @contextmanager
@@ -95,6 +100,10 @@ class Writer:
             yield lane
         finally:
             self._upkeep.notice(key)
+
+    def _unchanged(self, keys: Iterable[Key]) -> Receipt:
+        found = filter(None, map(self._ledger.versions.get, keys))
+        return Receipt(max([self._ledger.revision, *(each.revision for each in found)]), 0)
 
     def _earlier(self, lane: _Lane, request: bytes | None) -> Pending | Receipt | None:
         # The lane comes first, as a write leaves it only once its receipt is known.
@@ -111,7 +120,7 @@ class Writer:
                 # A refusal, too, may rest only on what is on disk.
                 self._ledger.settle(parent)
         if not pending:
-            return Receipt(self._ledger.revision, 0)
+            return self._unchanged([key])
         self._ledger.enqueue(pending)
         lane.last = pending
         return pending
@@ -128,6 +137,6 @@ class Writer:
         check_cancelled()
         batch = self._store.stage(step.chunks)
         if new and batch.chunks:
-            new = replace(new, log_cost=new.log_cost + batch.size + BATCH_COST)
+            new = replace(new, log_cost=new.log_cost + replay_cost(batch.size, 1))
         before, after = (version.thing if version else None for version in (old, new))
-        return Pending(key, new, Change(before, after, batch, request, step.reported_count), parent)
+        return Pending(new, Change(key, before, after, batch, request, step.reported_count), parent)

@@ -105,7 +105,7 @@ class Handler:
 
     def _write(self, first: WritePart, rest: Iterable[WritePart] = ()) -> Receipt:
         """Decodes and tokenises before taking the collection's write lock."""
-        analyzer = self._catalog.read(COLLECTION, first.collection).state.config.analyzer
+        analyzer = self._catalog.read_latest(COLLECTION, first.collection).state.config.analyzer
         write = Write(first, analyzer).extended([first]).extended(rest)
         return self._catalog.write(COLLECTION, first.collection, write.apply, first.request_id)
 

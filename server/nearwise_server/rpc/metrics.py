@@ -73,6 +73,7 @@ _BY_KIND = {
 def _catalog_gauges(catalog: Catalog) -> Iterator[GaugeMetricFamily]:
     revision, versions = catalog.snapshot()
     yield GaugeMetricFamily("nearwise_revision", "The latest write.", revision)
+    yield GaugeMetricFamily("nearwise_cut_off", "1 while it cannot follow.", catalog.is_cut_off)
     totals: Counter[tuple[str, str]] = Counter()
     for (kind, _), version in versions.items():
         state = version.state

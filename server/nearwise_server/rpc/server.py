@@ -20,11 +20,11 @@ from nearwise_server.rpc.services import descriptor_of, module_of, service_names
 from nearwise_server.rpc.warming import warm_up_all
 from nearwise_server.settings import ServerSettings
 from nearwise_server.shards.engine import sharding
+from nearwise_server.store.location import describe, locate
 
 # Beyond those that run calls, for health checks and for turning calls away.
 _SPARE_THREADS = 16
 _OPTIONS = (
-    ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", REQUEST_BYTES),
     # Clients may ping to notice a dead server, and are pinged so that a dead one frees its calls.
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
@@ -36,11 +36,15 @@ _log = logging.getLogger(__name__)
 
 
 class Server:
-    """Answers health checks as soon as it is made, and other calls after `load`."""
+    """Answers health checks as soon as it is made, and other calls after `load`.
+
+    One of several workers listens only after `load`, or it would draw calls from the others.
+    """
 
     def __init__(self, settings: ServerSettings) -> None:
         self._settings = settings
         self._loaded = ExitStack()
+        self._store_name, self._is_worker = describe(locate(settings.store)), settings.workers > 1
         keyring = Keyring(settings.api_key, settings.keys_file)
         check_exposure(settings, has_keys=len(keyring) > 0)
         # Starting Ray forks, which is safe only before gRPC has threads.
@@ -48,7 +52,8 @@ class Server:
         self._memory = MemoryGuard(settings.max_memory_mib and settings.max_memory_mib << 20)
         self._gate = Gate(keyring, settings.max_calls, self._memory)
         self._threads = ThreadPoolExecutor(settings.max_calls + _SPARE_THREADS, "call")
-        self._server = grpc.server(self._threads, options=_OPTIONS)
+        options = (*_OPTIONS, ("grpc.so_reuseport", int(self._is_worker)))
+        self._server = grpc.server(self._threads, options=options)
         self._endpoints = {name: self._add_service(name) for name in service_names()}
         self._full_names = [descriptor_of(name).full_name for name in self._endpoints]
         self._health = health.HealthServicer()
@@ -56,13 +61,12 @@ class Server:
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(self._full_names + standard, self._server)
-        self.address = listen(self._server, settings)
+        self.address = settings.listen if self._is_worker else self._listen()
         self._metrics = (
             Metrics(settings.metrics, self._gate, self._memory) if settings.metrics else None
         )
-        self._server.start()
         fields = {"address": self.address, "metrics_port": self._metrics and self._metrics.port}
-        _log.info("starting", extra={"fields": fields | {"store": settings.store}})
+        _log.info("starting", extra={"fields": fields | {"store": self._store_name}})
 
     def load(self) -> None:
         modules = {name: module_of(name) for name in self._endpoints}
@@ -79,6 +83,8 @@ class Server:
             self._metrics.watch(catalog, handlers)
         self._gate.is_open = True
         self._set_health(health_pb2.HealthCheckResponse.SERVING)
+        if self._is_worker:
+            self._listen()
         _log.info("ready")
 
     def close(self) -> None:
@@ -88,6 +94,11 @@ class Server:
         self._server.stop(self._settings.drain_seconds).wait()
         self._threads.shutdown()  # A handler may outlive its call.
         self._loaded.close()
+
+    def _listen(self) -> str:
+        address = listen(self._server, self._settings)
+        self._server.start()
+        return address
 
     def _add_service(self, name: str) -> list[Endpoint]:
         service = descriptor_of(name)

@@ -3,6 +3,18 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from nearwise_server.errors import Unavailable
+
+Key = tuple[str, str]  # A kind's noun, and a name.
+
+
+class Conflict(Unavailable):
+    """Another server got in the way of the changes to some names, so nothing was committed."""
+
+    def __init__(self, keys: set[Key]) -> None:
+        super().__init__(keys)
+        self.keys = keys
+
 
 class Thing(NamedTuple):
     """What never changes about a collection or a graph."""
@@ -32,12 +44,15 @@ class StagedBatch:
     unwritten: list[dict[str, Any]] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Change:
     """One revision. It creates if `before` is None, drops if `after` is, and may replace."""
 
+    key: Key
     before: Thing | None
     after: Thing | None
     batch: StagedBatch
     request: bytes | None
     count: int
+    is_claimed: bool = False  # Whether its writer holds a shared store's claim on the name.
+    base: int = 0  # The revision that the name must have when the commit starts; 0 if it is free.

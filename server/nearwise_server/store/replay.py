@@ -1,11 +1,11 @@
-"""Reads the whole log back, checking every part of it."""
+"""Reads the log back, checking every part of it."""
 
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from nearwise_server.errors import Damaged, quote
 from nearwise_server.store.chunks import Field, checksum, decode_chunk
@@ -21,15 +21,17 @@ _EVERYTHING = (
     .order_by(log.c.uid, log.c.revision, chunks.c.position)
     .execution_options(stream_results=True, max_row_buffer=4)
 )
+_SINCE = _EVERYTHING.where(log.c.uid == bindparam("thing"), log.c.revision > bindparam("after"))
 
 
 class History:
     """One thing's log. Read its chunks before asking for the next thing."""
 
-    def __init__(self, row: _Row, rows: Iterator[_Row]) -> None:
+    def __init__(self, row: _Row, rows: Iterator[_Row], is_partial: bool = False) -> None:
         self.thing = Thing(*row[:4])
-        self._checksum, self.revision, _, self.batches = row[4:]
-        self.size = 0  # The bytes read so far.
+        self._checksum, self.revision, _, self._all_batches = row[4:]
+        self.is_partial = is_partial  # Whether it starts after a version that the reader holds.
+        self.size = self.batches = 0  # Read so far.
         self._rows = rows
 
     def chunks(self) -> Iterator[dict[str, Field]]:
@@ -39,12 +41,11 @@ class History:
         return self._chunks()
 
     def _chunks(self) -> Iterator[dict[str, Field]]:
-        batches = 0
         for entry, rows in groupby(self._rows, itemgetter(0, 1, 2, 3, 4)):
-            batches += 1
+            self.batches += 1
             yield from self._batch(entry, rows)
-        if batches != self.batches:
-            raise self._damaged(f"its log has {batches:,} of {self.batches:,} batches")
+        if self.batches != self._all_batches and not self.is_partial:
+            raise self._damaged(f"its log has {self.batches:,} of {self._all_batches:,} batches")
 
     def _batch(self, entry: Any, rows: Iterator[_Row]) -> Iterator[dict[str, Field]]:
         _, revision, batch, count, entry_checksum = entry
@@ -74,3 +75,11 @@ def histories(connection: Connection, only: str | None = None) -> Iterator[Histo
             yield History(unread.pop(uid), rows)
     for row in unread.values():
         yield History(row, iter(()))
+
+
+def history_of(connection: Connection, thing: _Row, after: int) -> History:
+    def rows() -> Iterator[_Row]:
+        with connection.execute(_SINCE, {"thing": thing.uid, "after": after}) as result:
+            yield from result
+
+    return History(thing, rows(), is_partial=after > 0)

@@ -3,13 +3,19 @@
 from sqlalchemy import (
     BigInteger,
     Column,
+    Connection,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
     Table,
     Text,
     UniqueConstraint,
+    inspect,
+    select,
 )
+
+from nearwise_server.errors import CannotStart
 
 FORMAT = 1
 
@@ -70,3 +76,32 @@ requests = Table(
     Column("count", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
+
+# The rest is only in a shared store, whose servers cannot know from memory what the others did.
+Index("nearwise_log_batch", log.c.batch).ddl_if(dialect="postgresql")
+Index("nearwise_requests_digest", requests.c.digest).ddl_if(dialect="postgresql")
+
+sharing_tables = MetaData()
+
+# Recent drops, which leave no other trace for a follower.
+drops = Table(
+    "nearwise_drops",
+    sharing_tables,
+    Column("revision", BigInteger, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+)
+
+
+def is_present(connection: Connection) -> bool:
+    """Says whether the database holds a store, and refuses one of another format."""
+    has_head = inspect(connection).has_table(head.name)
+    found = connection.scalar(select(head.c.format)) if has_head else None
+    if found not in (None, FORMAT):
+        raise CannotStart(f"it has format {found}, and this version reads format {FORMAT}")
+    return found is not None
+
+
+def create(connection: Connection) -> None:
+    tables.create_all(connection)
+    connection.execute(head.insert(), {"format": FORMAT, "revision": 0})

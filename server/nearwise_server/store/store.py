@@ -4,12 +4,12 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from pathlib import Path
+from contextlib import AbstractContextManager
+from typing import Protocol
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from nearwise_server.store.chunks import Field, checksum, encode_chunk
-from nearwise_server.store.database import Database
 from nearwise_server.store.records import Change, Receipt, StagedBatch, Thing
 from nearwise_server.store.replay import History, histories
 from nearwise_server.store.schema import chunks, head, log, requests, things
@@ -38,33 +38,46 @@ _DELETE_CHUNK = chunks.delete().where(
 _INSERT = {table: table.insert() for table in (things, log, chunks, requests)}
 
 
+class Database(Protocol):
+    def transaction(self) -> AbstractContextManager[Connection]: ...
+
+    def snapshot(self) -> AbstractContextManager[Connection]: ...
+
+    def tidy(self) -> bool: ...
+
+    def close(self) -> None: ...
+
+
 class Store:
     """Any thread may call any method. A failure raises `Unavailable` and changes nothing."""
 
-    def __init__(self, folder: Path) -> None:
-        self._database = Database(folder)
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._garbage: deque[str] = deque()  # Batches whose chunks are yet to be deleted.
 
     def close(self) -> None:
         self._database.close()
 
-    def recover(self) -> tuple[int, dict[bytes, Receipt]]:
-        """Notes what a crash left behind. Returns the revision, and the receipts oldest first."""
+    def find_garbage(self) -> None:
+        """Notes what a crash left behind. In an embedded store, no write may be under way."""
         with self._database.transaction() as connection:
-            orphans = select(chunks.c.batch).except_(select(log.c.batch))
-            self._garbage.extend(connection.scalars(orphans))
+            self._garbage.extend(self._abandoned(connection))
+
+    def recover(self) -> tuple[int, dict[bytes, Receipt]]:
+        """Returns the revision, and the receipts oldest first."""
+        with self._database.snapshot() as connection:
             rows = connection.execute(select(requests).order_by(requests.c.revision)).all()
             receipts = {digest: Receipt(revision, count) for revision, digest, count in rows}
             return connection.execute(select(head.c.revision)).scalar_one(), receipts
 
     def histories(self, only: str | None = None) -> Generator[History]:
         """Yields the log of every thing, or of the one whose uid is `only`."""
-        with self._database.transaction() as connection:
+        with self._database.snapshot() as connection:
             yield from histories(connection, only)
 
     def stage(self, source: Iterable[Mapping[str, Field]]) -> StagedBatch:
         """Writes chunks unseen, letting other writes in between them."""
-        batch, written = StagedBatch(f"{time.time_ns():016x}{secrets.token_hex(4)}"), 0
+        batch, written = StagedBatch(batch_prefix(time.time_ns()) + secrets.token_hex(4)), 0
         try:
             for data in map(encode_chunk, source):
                 crc = checksum(batch.id, batch.chunks, data=data)
@@ -93,6 +106,7 @@ class Store:
         with self._database.transaction() as connection:
             last = connection.execute(_TAKE_REVISIONS, {"count": len(changes)}).scalar_one()
             revisions = range(last + 1 - len(changes), last + 1)
+            self._admit(connection, changes, revisions)
             for change, revision in zip(changes, revisions, strict=True):
                 garbage += _apply(connection, change, revision)
         self._garbage.extend(garbage)
@@ -103,15 +117,17 @@ class Store:
         garbage = [batch.id]
         try:
             with self._database.transaction() as connection:
-                connection.execute(_TAKE_REVISIONS, {"count": 0}).all()  # For its lock.
-                if cut := _cut_log(connection, uid, revision):
+                lock_head(connection)
+                is_intact = self._is_intact(connection, batch)
+                if cut := _cut_log(connection, uid, revision) if is_intact else []:
                     added = _append(connection, uid, revision, batch) - len(cut)
                     connection.execute(_ADVANCE, {"thing": uid, "floor": revision, "added": added})
             garbage = cut or garbage
         finally:
             self._garbage.extend(garbage)
 
-    def forget_requests(self, through_revision: int) -> None:
+    def forget(self, through_revision: int) -> None:
+        """Deletes what is kept only about recent writes."""
         with self._database.transaction() as connection:
             connection.execute(requests.delete().where(requests.c.revision <= through_revision))
 
@@ -121,10 +137,33 @@ class Store:
         if not batches:
             return self._database.tidy()
         with self._database.transaction() as connection:
-            finished = _delete_some_chunks(connection, batches)
+            finished = _delete_some_chunks(connection, self._unused(connection, batches))
         for _ in batches if finished else ():
             self._garbage.popleft()
         return True
+
+    # The rest is what a shared store does differently.
+
+    def _abandoned(self, connection: Connection) -> list[str]:
+        return list(connection.scalars(select(chunks.c.batch).except_(select(log.c.batch))))
+
+    def _unused(self, connection: Connection, batches: list[str]) -> list[str]:
+        return batches
+
+    def _is_intact(self, connection: Connection, batch: StagedBatch) -> bool:
+        return True
+
+    def _admit(self, connection: Connection, changes: Sequence[Change], revisions: range) -> None:
+        """Raises `Conflict` if the changes no longer fit the store."""
+
+
+def batch_prefix(nanoseconds: int) -> str:
+    """Batches sort by when their staging began."""
+    return f"{nanoseconds:016x}"
+
+
+def lock_head(connection: Connection) -> None:
+    connection.execute(_TAKE_REVISIONS, {"count": 0}).all()
 
 
 def _apply(connection: Connection, change: Change, revision: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""The connection to the database. All that is particular to SQLite is here."""
+"""The connection to the embedded database. All that is particular to SQLite is here."""
 
 import sqlite3
 import threading
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, StaticPool, create_engine, inspect, select
+from sqlalchemy import URL, Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from nearwise_server.errors import CannotStart, Unavailable
@@ -26,7 +26,7 @@ _PRAGMAS = (
 _PAGES_PER_STEP = 256
 
 
-class Database:
+class Sqlite:
     """One process, under an exclusive lock, with one connection.
 
     Before 3.51.3, SQLite can lose commits if one connection writes while another checkpoints.
@@ -57,6 +57,8 @@ class Database:
         except (DBAPIError, sqlite3.Error) as error:
             raise Unavailable(f"the store failed: {getattr(error, 'orig', error)}") from error
 
+    snapshot = transaction  # Nothing else runs meanwhile.
+
     def tidy(self) -> bool:
         """Frees a little space, or else empties the write-ahead log. Says whether to call again."""
         with self.transaction() as connection:
@@ -83,12 +85,8 @@ def _is_sparse(connection: Connection) -> bool:
 def _prepare(connection: Connection) -> None:
     """Checks the format before changing anything. Safe to repeat after a crash half-way."""
     connection.exec_driver_sql("PRAGMA locking_mode = EXCLUSIVE").close()
-    has_head = inspect(connection).has_table(schema.head.name)
-    found = connection.scalar(select(schema.head.c.format)) if has_head else None
-    if found not in (None, schema.FORMAT):
-        raise CannotStart(f"it has format {found}, and this version reads format {schema.FORMAT}")
+    is_present = schema.is_present(connection)
     for pragma in _PRAGMAS:
         connection.exec_driver_sql(f"PRAGMA {pragma}").close()
-    if found is None:
-        schema.tables.create_all(connection)
-        connection.execute(schema.head.insert(), {"format": schema.FORMAT, "revision": 0})
+    if not is_present:
+        schema.create(connection)

@@ -1,0 +1,49 @@
+"""Turns a log into a version."""
+
+import json
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from nearwise_server.catalog.ledger import Version
+from nearwise_server.catalog.state import Chunk, Kind
+from nearwise_server.catalog.upkeep import replay_cost
+from nearwise_server.errors import Damaged
+from nearwise_server.store.replay import History
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """The state of a thing whose log is damaged. It can only be dropped or replaced."""
+
+    fault: str
+    stored_bytes = memory_bytes = 0
+
+    def checkpoint(self) -> Iterable[Chunk]:
+        raise Damaged(self.fault)
+
+    def advanced(self, chunks: Iterable[Chunk]) -> Self:
+        return self
+
+
+def load(
+    kinds: Mapping[str, Kind[Any]], history: History, old: Version[Any] | None = None
+) -> Version[Any]:
+    """`old` is the version that had the name, which a partial history must follow."""
+    thing = history.thing
+    try:
+        chunks = history.chunks()
+        settings = json.loads(thing.settings)
+        if old and history.is_partial:
+            state = old.state.advanced(chunks)
+        else:
+            state = kinds[thing.kind].restore(settings, chunks)
+    except Damaged as error:
+        _log.error("%s", error)
+        return Version(thing, {}, Unreadable(str(error)), history.revision)
+    earlier = old.log_cost if old and old.uid == thing.uid else 0
+    cost = earlier + replay_cost(history.size, history.batches)
+    return Version(thing, settings, state, history.revision, cost)
