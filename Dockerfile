@@ -1,11 +1,11 @@
 FROM python:3.11-slim AS build
 WORKDIR /src
 COPY pyproject.toml README.md LICENSE ./
-COPY requirements/dev.txt constraints.txt
+COPY requirements/scale.txt constraints.txt
 COPY client client
 COPY server server
 RUN python3 -m venv /opt/nearwise
-RUN /opt/nearwise/bin/pip install --no-cache-dir --constraint constraints.txt .
+RUN /opt/nearwise/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgres]'
 
 FROM python:3.11-slim
 COPY --from=build /opt/nearwise /opt/nearwise
