@@ -1,6 +1,7 @@
 """Whole servers on one database: agreement, kills, an outage, backups and secrets."""
 
 import random
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -14,6 +15,7 @@ from nearwise_server.errors import CannotStart
 from tests import soak
 from tests.ops import contents
 from tests.ops.servers import in_process, wait_until
+from tests.postgres import execute
 from tests.search.test_live import Model
 
 
@@ -87,6 +89,32 @@ def test_with_the_database_down_reads_go_on_and_writes_fail(postgres, url, caplo
             patient.collection("docs").upsert([3], ["grey fox"])
         assert sorted(docs.search("fox").ids) == [1, 3]
     assert postgres.password not in caplog.text + str(failure.value)
+
+
+def test_writes_do_not_queue_up_for_a_database_that_never_answers(postgres, url, caplog):
+    with served(url, retry_for=0) as client:
+        docs = client.create_collection("docs", ids=[1], items=["red fox"])
+        postgres.crash()
+        try:
+            wait_until(lambda: "refused" in caplog.text)
+            with socket.create_server(("127.0.0.1", postgres.port)), ThreadPoolExecutor(12) as pool:
+                writes = [pool.submit(docs.with_timeout(3).upsert, [n], ["a"]) for n in range(12)]
+                failures = [type(write.exception()) for write in writes]
+                assert list(docs.search("fox").ids) == [1]
+        finally:
+            postgres.start()
+    assert failures.count(nw.Unavailable) >= 11
+
+
+def test_a_server_never_writes_to_a_database_that_has_lost_its_writes(url, caplog):
+    with served(url, retry_for=0) as client:
+        docs = client.create_collection("docs", ids=[1], items=["red fox"])
+        execute(url, "UPDATE nearwise_head SET revision = revision - 1")
+        wait_until(lambda: "has lost writes" in caplog.text)
+        execute(url, "UPDATE nearwise_head SET revision = revision + 5")
+        with pytest.raises(nw.Unavailable, match="restart it"):
+            docs.upsert([2], ["blue fox"])
+        assert list(docs.search("fox").ids) == [1]
 
 
 def test_no_refusal_shows_a_password(postgres, url):

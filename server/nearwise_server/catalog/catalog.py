@@ -80,7 +80,7 @@ class Catalog:
     @property
     def is_cut_off(self) -> bool:
         """Whether it is failing to follow a shared store."""
-        return bool(self._follower and not self._follower.is_following)
+        return bool(self._follower and self._follower.fault)
 
     def read(self, kind: Kind[S], name: str, min_revision: int = 0) -> Version[S]:
         check_name(kind.noun, name)

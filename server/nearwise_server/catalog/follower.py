@@ -11,7 +11,7 @@ from nearwise_server.catalog.ledger import Key, Ledger, Version
 from nearwise_server.catalog.loading import load
 from nearwise_server.catalog.state import Kind
 from nearwise_server.catalog.writer import Writer
-from nearwise_server.errors import Cancelled, Refusal
+from nearwise_server.errors import Cancelled, Refusal, Unavailable
 from nearwise_server.store.shared import SharedStore, View
 from nearwise_server.work import caller_is_waiting, check_cancelled
 
@@ -32,7 +32,8 @@ class Follower:
         self._followed_at: dict[Key, float] = {}
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="follower", daemon=True)
-        self.is_following = True
+        self._has_diverged = False
+        self.fault = ""  # Why the last poll failed, if it did.
 
     def start(self) -> None:
         self._thread.start()
@@ -48,15 +49,18 @@ class Follower:
 
     def refresh(self, key: Key) -> tuple[int, Version[Any] | None]:
         """Returns the store's revision, and what has had the name at that revision or since."""
+        known = self._ledger.revision
         revision, written = self._store.revisions(key)
+        self._require_no_loss(known, revision)
         version = self._ledger.versions.get(key)
         is_current = version.revision >= written > 0 if version else not written
         return revision, version if is_current else self._follow(key)
 
     def catch_up(self) -> None:
         """Brings every name up to the store's revision."""
-        known = self._ledger.revision
-        if self._store.revision() <= known:
+        known, revision = self._ledger.revision, self._store.revision()
+        self._require_no_loss(known, revision)
+        if revision == known:
             return
         with self._store.view() as view:
             revision, written, dropped = view.revision(), view.written(known), view.dropped(known)
@@ -87,6 +91,13 @@ class Follower:
     def reload(self, key: Key) -> None:
         self._follow(key, afresh=True)
 
+    def _require_no_loss(self, known: int, revision: int) -> None:
+        """A database that went back will reuse revisions, so what is held can never be trusted."""
+        if revision < known:
+            self._has_diverged = True
+        if self._has_diverged:
+            raise Unavailable("the database has lost writes that this server holds; restart it")
+
     def _follow(self, key: Key, afresh: bool = False) -> Version[Any] | None:
         """Takes a write's turn, as only one thread at a time may build on a version."""
         check_cancelled()
@@ -112,17 +123,17 @@ class Follower:
 
     def _run(self) -> None:
         caller_is_waiting.set(lambda: not self._stopping.is_set())
-        while not self._stopping.wait(_POLL_SECONDS if self.is_following else _RETRY_SECONDS):
+        while not self._stopping.wait(_RETRY_SECONDS if self.fault else _POLL_SECONDS):
             try:
                 self.catch_up()
             except Cancelled:
                 return
             except Exception as error:
-                if self.is_following:
+                if repr(error) != self.fault:
                     is_bug = not isinstance(error, Refusal)
                     _log.error("cannot follow the store: %s", error, exc_info=is_bug)
-                self.is_following = False
+                self.fault = repr(error)
             else:
-                if not self.is_following:
+                if self.fault:
                     _log.info("following the store again")
-                self.is_following = True
+                self.fault = ""

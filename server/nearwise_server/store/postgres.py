@@ -1,11 +1,12 @@
 """The connections to a shared database. All that is particular to PostgreSQL is here."""
 
+import threading
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, text
+from sqlalchemy import URL, Connection, create_engine, event, exc, text
 
 from nearwise_server.errors import CannotStart, Unavailable
 from nearwise_server.store import schema
@@ -45,12 +46,56 @@ _CLAIMED = text(
 )
 
 
+class _Pool:
+    """While the database is out of reach, one caller at a time tries it, and the rest fail at once.
+
+    If each waited for its own timeout, writes would take up every thread and shut out the reads.
+    """
+
+    def __init__(self, url: URL, **options: bool) -> None:
+        self._engine = create_engine(
+            url,
+            pool_size=_CONNECTIONS,
+            max_overflow=0,
+            pool_use_lifo=True,
+            isolation_level="READ COMMITTED",
+            client_encoding="utf8",
+            **options,
+        )
+        event.listen(self._engine, "connect", _configure)
+        self._outage, self._trying = "", threading.Lock()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        try:
+            with self._connect() as connection, connection.begin():
+                yield connection
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            raise Unavailable(_failure(error)) from error
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _connect(self) -> Connection:
+        if (outage := self._outage) and not self._trying.acquire(blocking=False):
+            raise Unavailable(outage)
+        try:
+            connection, self._outage = self._engine.connect(), ""
+            return connection
+        except exc.DBAPIError as error:
+            self._outage = _failure(error)
+            raise
+        finally:
+            if outage:
+                self._trying.release()
+
+
 class Postgres:
     """Connects on demand, so it recovers by itself once the database is back."""
 
     def __init__(self, url: URL) -> None:
         url = url.set(query=_DEFAULTS | dict(url.query))
-        self._engine, self._claims = _engine(url), _engine(url, pool_pre_ping=True)
+        self._calls, self._claims = _Pool(url), _Pool(url, pool_pre_ping=True)
         try:
             with self.transaction() as connection:
                 _prepare(connection)
@@ -60,7 +105,7 @@ class Postgres:
 
     def transaction(self) -> AbstractContextManager[Connection]:
         """Commits on leaving, or raises. If the connection broke, it may have done both."""
-        return _transaction(self._engine)
+        return self._calls.transaction()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -73,7 +118,7 @@ class Postgres:
     def claim(self, keys: Collection[Key]) -> Iterator[None]:
         """Waits its turn for some names. A claim can be lost unnoticed, so it only saves work."""
         with ExitStack() as undo:
-            connection = undo.enter_context(_transaction(self._claims))
+            connection = undo.enter_context(self._claims.transaction())
             connection.exec_driver_sql(_LONG_CLAIM)
             connection.execute(_CLAIM, {"slots": sorted(set(map(_slot, keys)))})
             held = undo.pop_all()
@@ -88,8 +133,8 @@ class Postgres:
         return False
 
     def close(self) -> None:
-        self._engine.dispose()
-        self._claims.dispose()
+        self._calls.close()
+        self._claims.close()
 
 
 def claimed(connection: Connection, keys: Collection[Key]) -> set[Key]:
@@ -104,33 +149,14 @@ def _slot(key: Key) -> int:
     return zlib.crc32("\0".join(key).encode()) % _SLOTS
 
 
-def _engine(url: URL, **options: bool) -> Engine:
-    engine = create_engine(
-        url,
-        pool_size=_CONNECTIONS,
-        max_overflow=0,
-        pool_use_lifo=True,
-        isolation_level="READ COMMITTED",
-        client_encoding="utf8",
-        **options,
-    )
-    event.listen(engine, "connect", _configure)
-    return engine
-
-
 def _configure(connection: Any, _: object) -> None:
     connection.execute(_SESSION)
     connection.commit()
 
 
-@contextmanager
-def _transaction(engine: Engine) -> Iterator[Connection]:
-    try:
-        with engine.begin() as connection:
-            yield connection
-    except (exc.DBAPIError, exc.TimeoutError) as error:
-        cause = str(getattr(error, "orig", "all its connections are busy")).partition("\n")[0]
-        raise Unavailable(f"the store failed: {cause}") from error
+def _failure(error: Exception) -> str:
+    cause = str(getattr(error, "orig", "all its connections are busy")).partition("\n")[0]
+    return f"the store failed: {cause}"
 
 
 def _prepare(connection: Connection) -> None:

@@ -127,7 +127,8 @@ class SharedStore(Store):
 
 
 def _overtaken(connection: Connection, changes: Sequence[Change]) -> set[Key]:
-    bases, found = {change.key: change.base for change in changes}, {}
+    bases = {change.key: change.base for change in changes}
+    found: dict[Key, int] = {}
     for kind in {kind for kind, _ in bases}:
         rows = connection.execute(_BASES, {"kind": kind, "names": [name for _, name in bases]})
         found |= {(kind, name): revision for _, name, revision in rows}
