@@ -1,4 +1,4 @@
-"""Shards answer as one process does. `make test-shards` also runs other areas on them."""
+"""Shards answer as one process does. `make scale` also runs other areas on them."""
 
 # ruff: noqa: B023 - each lambda is called at once.
 
