@@ -2,14 +2,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := $(wildcard benchmarks/requirements/*.txt)
+PINS := requirements/dev.txt requirements/scale.txt
+PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint proto baseline bench soak interop light installs pins clean
+.PHONY: run test scale lint proto baseline bench soak interop light installs pins clean
 
 run: .venv/ready
 	$(BIN)/nearwise serve $(ARGS)
 
 test: .venv/ready
 	$(BIN)/pytest $(ARGS)
+
+# Also needs PostgreSQL's server programs: see docs/scaling.md.
+scale: .venv-scale/ready
+	.venv-scale/bin/pytest tests/replicas tests/shards $(ARGS)
+	NEARWISE_TEST_STORE=postgres .venv-scale/bin/pytest tests/ops tests/graphs/test_writes.py $(ARGS)
+	NEARWISE_TEST_STORE=postgres NEARWISE_RAY=local NEARWISE_SHARDS=2 .venv-scale/bin/pytest \
+		tests/analysis tests/collections tests/information tests/items tests/measures tests/search \
+		$(ARGS)
 
 lint: .venv/ready .venv-stubs/ready
 	$(BIN)/ruff check .
@@ -50,20 +60,26 @@ installs: .venv/ready
 
 # Brings the pins in line with pyproject.toml. ARGS=--upgrade moves them to the newest versions.
 pins: .venv/ready
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra plot --group dev pyproject.toml --output-file requirements/dev.txt $(ARGS)
+	$(PIN) --extra plot --group dev pyproject.toml --output-file requirements/dev.txt $(ARGS)
+	$(PIN) --extra postgres --extra ray --constraint requirements/dev.txt pyproject.toml \
+		--output-file requirements/scale.txt $(ARGS)
 
 clean:
-	rm -rf .venv .venv-bench .venv-stubs build dist
+	rm -rf .venv .venv-bench .venv-scale .venv-stubs build dist
 
 .venv/ready: pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --requirement requirements/dev.txt --editable .
 	touch $@
 
-.venv-bench/ready: pyproject.toml requirements/dev.txt $(PEERS)
+.venv-scale/ready: pyproject.toml $(PINS)
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --constraint requirements/dev.txt --editable '.[plot]' \
+	$(@D)/bin/pip install --quiet $(addprefix --requirement ,$(PINS)) --editable .
+	touch $@
+
+.venv-bench/ready: pyproject.toml $(PINS) $(PEERS)
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet $(addprefix --constraint ,$(PINS)) --editable '.[plot,postgres,ray]' \
 		$(addprefix --requirement ,$(PEERS))
 	touch $@
 
