@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from itertools import chain, islice
 from typing import TypeVar
 
+from threadpoolctl import ThreadpoolController
+
 from nearwise_server.errors import Cancelled
 
 _Chunk = TypeVar("_Chunk")
@@ -18,7 +20,13 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 # The RPC layer sets this for the length of each call.
 caller_is_waiting: ContextVar[Callable[[], bool]] = ContextVar("waiting", default=lambda: True)
 
-_pool = ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
+
+def _leave_the_cores_to_the_pool() -> None:
+    """BLAS would start threads of its own under each chunk, which then spin against the others."""
+    ThreadpoolController().limit(limits=1, user_api="blas")
+
+
+_pool = ThreadPoolExecutor(CORES, "kernel", _leave_the_cores_to_the_pool)
 
 
 def check_cancelled() -> None:

@@ -92,3 +92,23 @@ def test_a_join_across_collections_uses_the_right_one_s_statistics(client, name)
         found = dict(zip([3, 1, 2], right.search_many(queries, k=2, **options), strict=True))
         expected = [(key, *hit) for key in sorted(found) for hit in found[key]]
         assert list(left.join(k=2, other=name, **options)) == expected
+
+
+@pytest.mark.parametrize("stored_length", [12, 3000])
+def test_long_queries_equal_a_full_scan(client, name, stored_length):
+    """Such queries are summed in float32, and long rows keep a second byte of each value."""
+    random, shares = np.random.default_rng(stored_length), 1 / np.arange(1, 5001)
+
+    def drawn(count, length):
+        return sp.csr_array(random.multinomial(length, shares / shares.sum(), count).astype(float))
+
+    rows, queries = drawn(300, stored_length), drawn(6, 3000)
+    queries.data[::7] *= 1e-30
+    collection = client.create_collection(name, ids=range(300), items=rows)
+    for measure in ("cosine", "dot", "js", "weighted_jaccard", "euclidean"):
+        scores = client.matrix(queries, rows, measure)
+        sign = -1 if client.measure(measure).larger_is_nearer else 1
+        expected = np.argsort(sign * scores, kind="stable")[:, :5].tolist()
+        assert [
+            hits.ids for hits in collection.search_many(queries, 5, measure=measure)
+        ] == expected

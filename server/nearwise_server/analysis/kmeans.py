@@ -2,13 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from nearwise_server.analysis.points import Matrix, Points
 from nearwise_server.arrays import Ints
@@ -63,38 +62,25 @@ def _best_model(matrix: Matrix, k: int, seeds: list[int]) -> Any:
     from sklearn.cluster import KMeans
 
     models = (KMeans(k, n_init=1, random_state=seed) for seed in seeds)
-    with _one_blas_thread():
-        starts = in_parallel(lambda model: _fit(model, matrix), models)
-        best = min(starts, key=lambda model: model.inertia_)
-        check_cancelled()
-        # Starts stop early. Going on until no item moves makes each centre its cluster's mean.
-        return _fit(KMeans(k, init=best.cluster_centers_, n_init=1, tol=0), matrix)
+    starts = in_parallel(lambda model: _fit(model, matrix), models)
+    best = min(starts, key=lambda model: model.inertia_)
+    check_cancelled()
+    # Starts stop early. Going on until no item moves makes each centre its cluster's mean.
+    return _fit(KMeans(k, init=best.cluster_centers_, n_init=1, tol=0), matrix)
 
 
 def _fit(model: Any, matrix: Matrix) -> Any:
     # On one thread the order of every sum is fixed, so a seed always gives the same result.
-    with _thread_pools()[0].limit(limits=1):
+    with _thread_pools().limit(limits=1):
         return model.fit(matrix)
 
 
 @cache
-def _thread_pools() -> tuple[Any, Any, Any]:
-    """Returns OpenMP's, whose size each thread sets for itself, BLAS's, and BLAS's usual size."""
-    from threadpoolctl import ThreadpoolController
-
-    openmp, blas = (ThreadpoolController().select(user_api=api) for api in ("openmp", "blas"))
-    return openmp, blas, blas.info()
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """scikit-learn does this too, but restores what it found: with two at once, that is 1."""
-    _, blas, usual = _thread_pools()
-    blas.limit(limits=1)
-    try:
-        yield
-    finally:
-        blas.limit(limits=usual)
+def _thread_pools() -> Any:
+    """Found once scikit-learn has loaded its own. Each thread sets the size of its OpenMP pool."""
+    pools = ThreadpoolController()
+    pools.limit(limits=1, user_api="blas")
+    return pools.select(user_api="openmp")
 
 
 def _total_scatter(matrix: Matrix) -> float:

@@ -18,6 +18,7 @@ from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.frames import Frame, Norm, norm_ratio
 from nearwise_server.measures.pair import LARGEST_ORDINARY, SMALLEST_ORDINARY
 from nearwise_server.search.index import BLOCK, NO_TERMS, Index, layout_of, narrowed
+from nearwise_server.search.levels import level_of, multiplied
 
 # A stale frame loosens the bounds, and distances in many dimensions differ by little.
 _MOST_DRIFT = 1.03
@@ -104,11 +105,11 @@ def meet(formula: Formula, framed: Framed, queries: Rows) -> Met:
     points = frame.coordinates(queries)
     if frame.norm == Norm.SQUARES:
         narrow, norms, sizes = _directions(points)
-        products = narrow @ vectors.T
+        products = multiplied(narrow, vectors)
     else:
         narrow, norms = _clipped(points), np.ones(len(points))
         sizes, columns = _reaches(formula, frame, points)
-        products = np.empty((len(points), len(vectors)), np.float32)
+        products = np.empty((len(points), len(vectors)), np.uint16)
         tiles, scratch = vectors.reshape(-1, frame.width, BLOCK), np.empty((2, BLOCK), np.float32)
         reaches = sizes.astype(np.float32)
         _fill_closeness(int(frame.norm), narrow, reaches, columns, tiles, scratch, products)
@@ -182,5 +183,4 @@ def _fill_closeness(
                     _add_weighted_gaps(value, columns[0, column], blind, stored, sums, counted)
             closeness, reach = products[q, tile * BLOCK : (tile + 1) * BLOCK], reaches[q]
             for i in range(BLOCK):
-                close = reach / (reach + sums[i] / counted[i]) + rounding
-                closeness[i] = close if close == close else np.float32(0)
+                closeness[i] = level_of(reach / (reach + sums[i] / counted[i]) + rounding)

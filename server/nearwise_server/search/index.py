@@ -26,6 +26,9 @@ NO_COLUMN = -1
 # A feature in more than this share of rows is quicker to add as a column of bytes.
 _COLUMN_SHARE = 1 / 64
 _SHORTEST_COLUMN = 16
+# Rows this long score so much alike that one byte of a frequent feature cannot tell them apart.
+# They meet long queries, which read so many columns that fewer are worth having.
+_LONG_ROW, _LONG_ROW_COLUMN_SHARE = 256, 1 / 16
 # Rows and postings take 16 bytes an entry. Columns may use what is left of 24.
 _SPARE_BYTES_PER_ENTRY, _BYTES_PER_ROW, _BYTES_PER_TERM = 7.5, 32, 48
 
@@ -49,6 +52,7 @@ class Terms(NamedTuple):
     peaks: Floats  # Each feature's largest value.
     column_starts: Ints  # Where it starts in `columns`, or NO_COLUMN.
     columns: Bytes
+    excesses: Bytes  # For the first columns of long rows: the 256ths of a step that rounding added.
     posting_starts: Ints
     postings: Array  # position << 8 | value, as uint32.
 
@@ -70,6 +74,7 @@ NO_TERMS = Terms(
     _NO_INTS,
     np.empty(0),
     _NO_INTS,
+    np.empty(0, np.uint8),
     np.empty(0, np.uint8),
     _NO_INTS,
     np.empty(0, np.uint32),
@@ -151,7 +156,8 @@ def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, count
     features, terms = factorize(rows.features)
     frequencies = np.bincount(terms, minlength=len(features))
     height = -(-len(order) // BLOCK) * BLOCK
-    frequent = _choose_columns(frequencies, height)
+    is_long = not counted and len(terms) >= _LONG_ROW * len(order)
+    frequent = _choose_columns(frequencies, height, is_long)
     # An odd number of cache lines apart, columns do not compete for the same cache sets.
     stride = height + LANES
     column_starts = np.full(len(features), NO_COLUMN)
@@ -166,6 +172,7 @@ def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, count
         np.zeros(len(features)),
         column_starts,
         aligned_zeros(len(frequent) * stride, np.uint8),
+        aligned_zeros(min(len(frequent), _LONG_ROW * is_long) * stride, np.uint8),
         posting_starts,
         np.empty(posting_starts[-1], np.uint32),
     )
@@ -173,11 +180,14 @@ def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, count
     return built
 
 
-def _choose_columns(frequencies: Ints, height: int) -> Ints:
-    frequent = (frequencies >= max(height * _COLUMN_SHARE, _SHORTEST_COLUMN)).nonzero()[0]
+def _choose_columns(frequencies: Ints, height: int, is_long: bool) -> Ints:
+    share = _LONG_ROW_COLUMN_SHARE if is_long else _COLUMN_SHARE
+    frequent = (frequencies >= max(height * share, _SHORTEST_COLUMN)).nonzero()[0]
     frequent = frequent[np.argsort(-frequencies[frequent])]
     extra_bytes = np.cumsum(height - 4 * frequencies[frequent])
-    spare = _SPARE_BYTES_PER_ENTRY * frequencies.sum() - _BYTES_PER_ROW * height
+    spare = (
+        _SPARE_BYTES_PER_ENTRY * frequencies.sum() - (_BYTES_PER_ROW + _LONG_ROW * is_long) * height
+    )
     spare -= _BYTES_PER_TERM * len(frequencies)
     return frequent[extra_bytes <= max(spare, 0)]
 
@@ -195,10 +205,13 @@ def _fill(
     for position in range(len(order)):
         for entry in range(rows.offsets[order[position]], rows.offsets[order[position] + 1]):
             term, value = rows.features[entry], rows.weights[entry]
-            steps = max(math.ceil(value / terms.peaks[term] * STEPS), 1) if value else 1
-            steps = PRESENT if counted else steps
+            exact = value / terms.peaks[term] * STEPS if value else 0.0
+            steps = PRESENT if counted else max(math.ceil(exact), 1)
             if terms.column_starts[term] == NO_COLUMN:
                 terms.postings[cursors[term]] = position << 8 | steps
                 cursors[term] += 1
-            else:
-                terms.columns[terms.column_starts[term] + byte_of(position)] = steps
+                continue
+            at = terms.column_starts[term] + byte_of(position)
+            terms.columns[at] = steps
+            if at < len(terms.excesses):
+                terms.excesses[at] = min(int((steps - exact) * 256), 255)

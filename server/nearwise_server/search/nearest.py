@@ -29,7 +29,7 @@ from nearwise_server.work import CORES, in_parallel, spans
 _QUERIES_PER_CHUNK = 256
 _FILTERED_ENTRIES_PER_CHUNK = 1 << 30
 _SCANNED_ENTRIES_PER_CHUNK = 1 << 21
-_DENSE_QUERIES_PER_CHUNK = 64
+_DENSE_QUERIES_PER_CHUNK = 128
 _HITS_PER_CHUNK = 1 << 19
 _USUAL_ENTRIES = 4000
 # Below this, handing a chunk to another thread costs more than it saves.

@@ -17,8 +17,9 @@ from nearwise_server.measures import formula as f
 from nearwise_server.measures.frames import root_of_weights
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.search.framed import Framed, meet
-from nearwise_server.search.index import NO_VECTORS, narrowed, project
+from nearwise_server.search.index import narrowed, project
 from nearwise_server.search.index_cache import IndexCache, Usable
+from nearwise_server.search.levels import NO_LEVELS, multiplied
 from nearwise_server.search.products import Probes
 from nearwise_server.search.segments import Part, Selection
 from nearwise_server.search.select import Candidates
@@ -111,7 +112,7 @@ class Plan:
             met = meet(self.formula, self._frames[id(segment.indexed)], probes.rows)
             return probes._replace(numbers=met.numbers, norms=met.norms), met.products
         vectors = segment.indexed.vectors
-        return probes, probes.narrow @ vectors.T if len(vectors) else NO_VECTORS
+        return probes, multiplied(probes.narrow, vectors) if len(vectors) else NO_LEVELS
 
     def _usable(self, indexes: IndexCache, queries: int) -> Usable:
         if not self._is_framed:

@@ -21,12 +21,14 @@ from nearwise_server.search.index import (
     Terms,
     aligned_zeros,
 )
-from nearwise_server.search.lanes import LANES
+from nearwise_server.search.lanes import LANES, byte_of
+from nearwise_server.search.levels import TOP_LEVEL, slack_for
 
 _FULL = 65535
-# With more matching features than this, rounding alone would fill the 16 bits.
-_MOST_TERMS = 30000
-_DENSE_STEPS = 65000
+# Each feature's rounding takes one of the 16-bit steps, so longer queries are summed in float32.
+_MOST_NARROW_TERMS = 256
+# Keeps a shared feature from vanishing in float32.
+_LEAST_SHARE = 1e-20
 
 
 class Probes(NamedTuple):
@@ -44,6 +46,7 @@ class Sums(NamedTuple):
     """Scratch space. A row's dot product is at most (sum + slack) * unit * its scale."""
 
     values: Array  # One uint16 a position.
+    wide: Array  # One float32 a position, in the order of a column's bytes.
     terms: Codes  # The query's features in the index.
     weights: Floats
     column_starts: Ints
@@ -56,8 +59,10 @@ class Scale(NamedTuple):
 
 
 def new_sums(height: int, longest_query: int) -> Sums:
+    height += -height % BLOCK
     return Sums(
-        aligned_zeros(-(-height // BLOCK) * BLOCK, np.uint16),
+        aligned_zeros(height, np.uint16),
+        aligned_zeros(height, np.float32),
         np.empty(longest_query, np.int32),
         np.empty(longest_query),
         np.empty(longest_query, np.int64),
@@ -97,11 +102,48 @@ def _add_postings(postings: Array, weight: int, values: Array) -> None:
 
 
 @inline
+def _add_wide(terms: Terms, term: int, weight: float, wide: Array) -> None:
+    start = terms.column_starts[term]
+    if start == NO_COLUMN:
+        for posting in terms.postings[terms.posting_starts[term] : terms.posting_starts[term + 1]]:
+            wide[np.uint32(byte_of(np.int64(posting >> 8)))] += weight * np.float32(posting & 255)
+    elif start < len(terms.excesses):
+        steps, excesses, fine = (
+            terms.columns[start:],
+            terms.excesses[start:],
+            weight / np.float32(256),
+        )
+        for i in range(len(wide)):
+            wide[i] += fine * np.float32(np.int32(steps[i] * 256 - excesses[i]))
+    else:
+        steps = terms.columns[start:]
+        for i in range(len(wide)):
+            wide[i] += weight * np.float32(steps[i])
+
+
+@helper
+def _sum_wide(terms: Terms, count: int, most: float, values: Array, sums: Sums) -> Scale:
+    wide, top = sums.wide[: len(values)], np.int32(0)
+    wide[:] = 0
+    for i in range(count):
+        share = np.float32(max(sums.weights[i] / most, _LEAST_SHARE))
+        _add_wide(terms, sums.terms[i], share, wide)
+    for i in range(len(wide)):
+        top = max(np.float32(wide[i]).view(np.int32), top)  # As integers, this vectorises.
+    factor = np.float32(TOP_LEVEL) / np.int32(top).view(np.float32)
+    for i in range(len(values)):
+        values[i] = np.int32(np.ceil(wide[np.uint32(byte_of(i))] * factor))
+    return Scale(most / STEPS / factor * (1 + (count + 8) * 2.0**-23), 0.0)
+
+
+@inline
 def _sum_sparse(terms: Terms, probes: Probes, query: int, values: Array, sums: Sums) -> Scale:
     count, most = _match_terms(terms, probes, query, sums)
     counted = probes.projection == bounds.PRESENCE
-    if count > (_FULL if counted else _MOST_TERMS):
+    if counted and count > _FULL:
         return Scale(np.inf, 0.0)
+    if not counted and count > _MOST_NARROW_TERMS:
+        return _sum_wide(terms, count, max(most, 1e-200), values, sums)
     unit = 1.0 if counted else max(most * (256 / STEPS) / (_FULL - 2 * count), 1e-200)
     columns = 0
     for i in range(count):
@@ -121,17 +163,15 @@ def _sum_sparse(terms: Terms, probes: Probes, query: int, values: Array, sums: S
 
 @inline
 def _sum_dense(products: Array, width: int, norm: float, values: Array) -> Scale:
-    """Narrows float32 products of vectors of norm 1 at most, whose error is absolute."""
     for i in range(len(products)):
-        steps = products[i] * np.float32(_DENSE_STEPS)
-        values[i] = np.int32(min(max(steps, np.float32(0)), np.float32(_FULL)))
+        values[i] = products[i]
     values[len(products) :] = 0
-    return Scale(norm / _DENSE_STEPS, 1.1 + (width + 4) * 2.0**-23 * _DENSE_STEPS)
+    return Scale(norm / TOP_LEVEL, slack_for(width))
 
 
 @helper
 def sum_products(index: Index, probes: Probes, products: Array, query: int, sums: Sums) -> Scale:
-    """Fills `sums.values`. For dense rows `products` holds each query's product with each row."""
+    """Fills `sums.values`. For dense rows `products` holds each query's level with each row."""
     values = sums.values[: len(index.layout.block_sizes) * BLOCK]
     if math.isnan(probes.numbers[query, 0]):
         scale = Scale(np.inf, 0.0)

@@ -7,23 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Bools, Codes, Floats, Ints
-from nearwise_server.compiled import kernel
+from nearwise_server.arrays import Bools, Codes, Floats, Ints
 from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items.rows import Rows
 from nearwise_server.keys import Keys, concatenate_keys
 from nearwise_server.measures.compare import pairs_per_chunk
-from nearwise_server.measures.definition import reported, transformed
+from nearwise_server.measures.definition import reported
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Side, score
 from nearwise_server.search.heap import new_heaps, offer_all
+from nearwise_server.search.index import BLOCK
 from nearwise_server.search.nearest import Hits, check_queries, hits_of
 from nearwise_server.search.plan import Load, Plan, Wanted
-from nearwise_server.search.products import Probes, Sums, new_sums, sum_products
+from nearwise_server.search.products import new_sums
 from nearwise_server.search.scattered import Scattered
-from nearwise_server.search.select import Candidates, bound_at, describe_query
+from nearwise_server.search.select import Candidates
 from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.search.summed_bounds import add_bounds
 from nearwise_server.work import check_cancelled, in_parallel, spans
 
 _LIKED_PER_STEP = 64
@@ -107,7 +108,20 @@ class _Recommender:
         return hits_of(self._heaps, AS_IS, self._plan.wanted.threshold)
 
     def _visit(self, segment: Candidates, stored: Side) -> None:
-        rows, limits = self._bounds(segment)
+        limits, waiting = self._bounds(segment)
+        # The best rows of the blocks raise the bar so far that few others need sorting.
+        whole = len(limits) - len(limits) % BLOCK
+        leaders = limits[:whole].reshape(-1, BLOCK).argmax(axis=1) + np.arange(0, whole, BLOCK)
+        leaders = leaders[waiting[leaders]]
+        self._score(segment, stored, leaders, limits)
+        waiting[leaders] = False
+        waiting &= ~(limits < self._least())
+        self._score(segment, stored, waiting.nonzero()[0], limits)
+
+    def _score(self, segment: Candidates, stored: Side, positions: Ints, limits: Floats) -> None:
+        rows = segment.indexed.layout.rows[positions].astype(np.int64)
+        allowed = segment.allowed[rows] & ~np.isin(segment.ids[rows], self._ids)
+        rows, limits = rows[allowed], limits[positions[allowed]]
         most = max(pairs_per_chunk(self._side, stored) // len(self._side), 1)
         step = self._k
         while len(rows := rows[(hopeful := ~(limits < self._least()))]):
@@ -126,8 +140,8 @@ class _Recommender:
         threshold = self._plan.wanted.threshold
         return -np.inf if threshold is None else threshold
 
-    def _bounds(self, segment: Candidates) -> tuple[Ints, Floats]:
-        """Returns the rows that may be recommended, and the most that each can score."""
+    def _bounds(self, segment: Candidates) -> tuple[Floats, Bools]:
+        """Returns for each position the most that it can score, and whether it can be a hit."""
         plan, layout = self._plan, segment.indexed.layout
         limits, reached = np.zeros(len(layout.rows)), np.zeros(len(layout.rows), np.bool_)
         sums = new_sums(len(layout.rows), self._side.longest)
@@ -136,15 +150,11 @@ class _Recommender:
             liked, weights = self._side.rows.between(start, stop), self._weights[start:stop]
             probes, products = plan.against(plan.probes(liked), segment)
             least = self._worst if plan.needs_overlap else np.nan
-            _add_bounds(
+            add_bounds(
                 plan.formula, least, probes, segment, products, sums, weights, limits, reached
             )
-        allowed = segment.allowed & ~np.isin(segment.ids, self._ids)
-        kept = reached & allowed[layout.rows]
-        rounding = 1e-11 * (np.abs(limits[kept]) + np.abs(self._weights).sum())
-        return layout.rows[kept].astype(np.int64), limits[
-            kept
-        ] + rounding + self._most_from_dislikes()
+        rounding = 1e-11 * (np.abs(limits) + np.abs(self._weights).sum())
+        return limits + rounding + self._most_from_dislikes(), reached
 
     def _most_from_dislikes(self) -> float:
         weight = float(self._weights[self._liked :].sum())
@@ -163,32 +173,3 @@ class _Recommender:
             totals = (scores * self._weights).sum(axis=1) + 0.0
         kept = is_hit[:, : self._liked].any(axis=1) & np.isfinite(totals)
         offer_all(self._heaps, 0, totals[kept], ids[rows[kept]])
-
-
-@kernel
-def _add_bounds(
-    formula: Formula,
-    disjoint_score: float,
-    probes: Probes,
-    segment: Candidates,
-    products: Array,
-    sums: Sums,
-    weights: Floats,
-    limits: Floats,
-    reached: Bools,
-) -> None:
-    """Adds each query's weighted bound to every row. `disjoint_score` is NaN if there is none."""
-    layout, disjoint = segment.indexed.layout, transformed(formula, disjoint_score)
-    for q in range(len(weights)):
-        scale = sum_products(segment.indexed, probes, products, q, sums)
-        query = describe_query(probes, q, scale, segment, not np.isnan(disjoint))
-        for position in range(len(limits)):
-            level, best = sums.values[position], disjoint
-            if level >= query.lowest_level:
-                key = bound_at(
-                    formula, query, level, layout.scales[position], layout.sizes[position]
-                )
-                # A distance is never negative, whatever its bound says.
-                best = transformed(formula, key if formula.sign > 0 else max(-key, 0.0))
-                reached[position] = True
-            limits[position] += weights[q] * best
