@@ -15,6 +15,9 @@ def fill(client):
     baskets.upsert([-(2**63), 7], [{1, 2}, {2, 3}])
     topics = client.create_collection("topics", kind="dense", measure="js")
     topics.upsert([1, 2], np.array([[0.1, 0.9], [1e-300, 3]]))
+    schema = {"size": nw.Ordinal(["S", "M", "L"]), "spend": nw.Numeric(), "city": nw.Nominal()}
+    people = client.create_collection("people", kind="records", schema=schema)
+    people.upsert([1, 2], [{"size": "S", "spend": 2.5, "city": "Oslo"}, {"size": "L"}])
     client.create_collection("empty")
     client.create_graph("roads", [("a", "b", 1.5), ("a", "b", 4), ("b", "c", 2)], nodes=["island"])
     client.create_graph("follows", [(1, 2), (2, 3)], directed=True, index_budget_bytes=0)
@@ -27,6 +30,7 @@ def edit(client):
     texts.delete(["c"])
     client.collection("baskets").update([7], [{3: 2.5}], "add")
     client.collection("topics").upsert([3], np.array([[2.0, 2.0]]))
+    client.collection("people").upsert([3], [{"size": "M", "spend": 4.0, "city": "Lima"}])
     roads.add_edges([("c", "d", 1), ("d", "e", 7)])
     roads.set_edges([("b", "c", 3)])
     roads.remove_edges([("d", "e")])
@@ -48,9 +52,12 @@ def _collection(collection):
         [id, sorted(map(list, item.items())) if isinstance(item, dict) else item.tolist(), metadata]
         for id, item, metadata in items
     ]
-    described = {"measure": info.measure, "parameters": info.parameters, "items": rows}
+    described = {"measure": info.measure, "parameters": dict(info.parameters), "items": rows}
     if collection.name == "texts":  # Depends on the analyser and the weighting.
         described["fox"] = [[id, round(score, 9)] for id, score in collection.search("the fox")]
+    if schema := described["parameters"].pop("schema", None):
+        described["columns"] = {name: type(each).__name__ for name, each in schema.items()}
+        described["gower"] = round(collection.compare(1, 2), 9)
     return described
 
 
