@@ -59,7 +59,7 @@ def of_collection(collection: nw.Collection[Any], report: Callable[[int, int], N
     frame = _joined(parts, info).rename({"id": id_name, "item": item_name})
     settings = {"kind": info.kind, "measure": info.measure, **info.parameters}
     if info.schema:
-        settings["schema"] = info.schema
+        settings.setdefault("schema", info.schema)
     if info.analyzer != nw.Analyzer():
         settings["analyzer"] = info.analyzer
     options = {"id": id_name, _PARTS[info.kind]: item_name}
