@@ -122,6 +122,8 @@ def _test(text: str, field_types: Mapping[str, str]) -> Any:
     if not (match := _TEST.fullmatch(text)):
         raise CommandError(f"--where takes a test such as lang=en or 'year>=2000', not {text!r}")
     field, operator, value = match.groups()
+    alike = [name for name in field_types if name.casefold() == field.casefold()]
+    field = alike[0] if len(alike) == 1 else field
     field_type = field_types.get(field, "text").removesuffix("_list")
     try:
         return {field: {_OPERATORS[operator]: _field_value(value, field_type)}}

@@ -78,7 +78,7 @@ def load(
         _Text,
         _form(
             "--file-type TYPE",
-            "csv, parquet, jsonl, baskets, svmlight, mtx, npz, fps, dimacs, graphml or gml.",
+            "csv, parquet, jsonl, lines, baskets, svmlight, mtx, npz, fps, dimacs, graphml or gml.",
         ),
     ] = None,
     separator: Annotated[_Text, _form("--separator CHAR", "A character, tab or space.")] = None,

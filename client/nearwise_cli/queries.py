@@ -15,6 +15,10 @@ from nearwise_cli.failure import CommandError
 from nearwise_cli.output import Columns, Format, progress, show, with_metadata
 
 _ITEM_FORMS = """text, a set {a,b}, weights {"a":2,"b":1} or a vector [1,2]"""
+_QUERY_FORMS = {
+    "dense": "vectors, so pass --id, or --item '[1,2,...]'",
+    "records": """records, so pass --id, or --item '{"COLUMN":VALUE,...}'""",
+}
 
 
 @calls_server
@@ -57,8 +61,13 @@ def search(
             hits = stored.nearest(node, k, threshold)
     else:
         info = stored.info()
+        query = text if item is None else as_item(item, info.feature_type)
+        if isinstance(query, str) and info.kind in _QUERY_FORMS:
+            raise CommandError(
+                f"{name!r} holds {_QUERY_FORMS[info.kind]}; to search by words, load it with --text"
+            )
         hits = stored.search(
-            text if item is None else as_item(item, info.feature_type),
+            query,
             k,
             id=None if id is None else as_key(id, info.id_type),
             measure=measure,

@@ -62,6 +62,12 @@ SAMPLES = {
         "a,b,c\nx,1,true\nx,NA,false\n",
         {1: {"a": "x", "b": 1, "c": True}, 2: {"a": "x", "b": None, "c": False}},
     ),
+    "lists.csv": (
+        'id,vector,features\n1,"[1.5, 2]","[\'a\', \'b\']"\n2,"[3, 4]",[]\n',
+        {1: ["a", "b"], 2: []},
+    ),
+    "vectors.csv": ("id,x\n1,[1.5 2]\n2,[3 4]\n", {1: [1.5, 2], 2: [3, 4]}),
+    "a.json": ('[{"id": 1, "text": "a"},\n {"id": 2, "text": "b"}]\n', {1: "a", 2: "b"}),
     "a.jsonl": (
         '{"id":1,"features":{"a":2},"t":[1],"m":{"k":"v"}}\n{"id":2,"features":null}\n',
         {1: {"a": 2}, 2: {}},

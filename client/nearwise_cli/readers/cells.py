@@ -11,9 +11,10 @@ _GROUPED = r"^[+-]?[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+([{mark}][0-9]*)?$"
 _WITH_MARK = (
     r"^[+-]?([0-9]*|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)[{mark}][0-9]+([eE][+-]?[0-9]+)?$"
 )
-_LIKE_A_NUMBER = r"^[+-]?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
+_LIKE_A_NUMBER = r"^[+\u2212-]?[.,]?[0-9][0-9.,]*([eE][+-]?[0-9]+)?$"
 _SPACES = "\u00a0\u202f "
 _SAMPLE_ROWS = 1000
+_PROSE_WORDS = 4
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -91,6 +92,22 @@ def is_missing_mark(cells: pl.Series) -> pl.Series:
 def is_code(cells: pl.Series) -> pl.Series:
     """Marks digits that a float would spoil: postcodes, telephone numbers and long serials."""
     return cells.str.contains(r"^(0[0-9]|\+[0-9]{7,}$|-?[0-9]{16,}$)")
+
+
+def look_alikes(names: pl.Series) -> list[str]:
+    """Returns two names that a person would take for one, if there are any."""
+    distinct = names.drop_nulls().unique()
+    folded = distinct.str.normalize("NFKC").str.to_lowercase()
+    if folded.n_unique() == len(folded):
+        return []
+    return sorted(distinct.filter(folded == folded.filter(folded.is_duplicated()).min()))[:2]
+
+
+def is_prose(cells: pl.Series) -> bool:
+    """Says whether a column holds free text, and not names of categories, going by a sample."""
+    sample = cells.drop_nulls().head(_SAMPLE_ROWS)
+    words = sample.str.count_matches(r"\S*\p{L}\S*").sum()
+    return words >= _PROSE_WORDS * len(sample) and sample.n_unique() > len(sample) / 2
 
 
 def columns_of_numbers(texts: pl.DataFrame) -> set[str]:

@@ -12,10 +12,10 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from nearwise_cli.readers.layout import SEPARATORS, Layout, find_layout
+from nearwise_cli.readers.layout import OTHER_FORMS, SEPARATORS, Layout, find_layout
 from nearwise_cli.readers.options import Options
 from nearwise_cli.readers.source import FileError, Source
-from nearwise_cli.readers.table import Table
+from nearwise_cli.readers.table import Table, counted
 
 _BATCH_ROWS = 50_000
 _PADDING = " \t\N{NO-BREAK SPACE}"
@@ -94,8 +94,8 @@ def _read_by_row(source: Source, layout: Layout, quoted: bool) -> pl.DataFrame:
         for line, cells in read_rows(source, layout.separator, layout.lines_above, quoted):
             if len(cells) < width or any(cells[width:]):
                 cause = (
-                    f"this row has {len(cells)} cells where the table has {width} columns "
-                    "(--skip passes over titles; --file-type baskets reads each line as a set)"
+                    f"this row has {counted(len(cells), 'cell')} where the table has "
+                    f"{counted(width, 'column')} (--skip passes over titles; {OTHER_FORMS})"
                 )
                 raise source.error(cause, line)
             yield cells[:width]

@@ -17,7 +17,7 @@ from nearwise_cli.readers.options import Options, flag
 from nearwise_cli.readers.results import FileGraph, FileItems
 from nearwise_cli.readers.source import Source, quote
 from nearwise_cli.readers.table import Table, listed
-from nearwise_cli.readers.tables import read_json_lines, read_parquet
+from nearwise_cli.readers.tables import read_json, read_lines, read_parquet
 
 _SUFFIXES = {
     ".parquet": "parquet",
@@ -57,7 +57,12 @@ _READERS: dict[str, tuple[_Reader, set[str]]] = {
     "graphml": (graphs.read_graphml, _GRAPH_OPTIONS),
     "gml": (graphs.read_gml, _GRAPH_OPTIONS),
 }
-_TABLE_READERS = {"csv": read_delimited, "parquet": read_parquet, "jsonl": read_json_lines}
+_TABLE_READERS = {
+    "csv": read_delimited,
+    "parquet": read_parquet,
+    "jsonl": read_json,
+    "lines": read_lines,
+}
 
 
 def read(path: str | Path, **options: Any) -> FileItems | FileGraph:

@@ -5,8 +5,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 import nearwise as nw
-from nearwise_cli.readers.cells import as_plain_numbers
-from nearwise_cli.readers.layout import fold
+from nearwise_cli.readers.cells import as_plain_numbers, is_prose
+from nearwise_cli.readers.layout import ENDPOINT_NAMES, fold
 from nearwise_cli.readers.long_rows import items_of_long_rows
 from nearwise_cli.readers.records import records_of_table
 from nearwise_cli.readers.results import (
@@ -19,10 +19,11 @@ from nearwise_cli.readers.results import (
 from nearwise_cli.readers.source import quote
 from nearwise_cli.readers.table import LONG_ROWS_HINT, Table, listed
 
-_TOTALS = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
+_MOST_LONG_COLUMNS = 4
 
 
 def items_of_table(table: Table) -> FileItems:
+    table.note_total()
     part, column = _main_column(table)
     if table.options.weight and part != "feature":
         raise table.source.error("--weight needs --feature, or --graph")
@@ -32,13 +33,19 @@ def items_of_table(table: Table) -> FileItems:
         return items_of_long_rows(table, column)
     id_column = _id_column(table, column)
     ids = _ids(table, id_column)
+    labels = [table.find(name) for name in table.options.label]
     if column is None:
-        labels = [table.find(name) for name in table.options.label]
         return _of_wide_rows(table, ids, id_column, table.others(id_column, *labels))
     table.source.understood[part] = column
     weight = _weights_column(table) if part == "feature" else None
-    metadata = table.metadata(table.others(id_column, column, weight))
+    shown = part == "text" and column in labels
+    metadata = table.metadata(table.others(id_column, None if shown else column, weight))
     if part == "text":
+        if id_column is None and metadata is None:
+            table.source.note(
+                f"hits will show only row numbers; --label {quote(column)} keeps the text to show "
+                f"with them, and --id {quote(column)} makes it the id"
+            )
         return FileItems(ids, _texts(table, column), metadata)
     if part == "vector":
         return FileItems(ids, _vectors(table, column), metadata)
@@ -67,7 +74,24 @@ def _main_column(table: Table) -> tuple[str, str | None]:
             name = quote(column.name)
             raise table.source.error(f"pass --feature if {name} holds sets, or --vector if vectors")
         return "feature", column.name
-    return "", None
+    prose = _prose_column(table)
+    return "text" if prose else "", prose
+
+
+def _prose_column(table: Table) -> str | None:
+    """As a record's column, free text would only ever be equal or different."""
+    options = table.options
+    if options.kind:
+        return None
+    settled = table.lookup(options.id or "id"), *map(table.find, options.label), *table.declared
+    rest = table.frame.select(table.others(*settled))
+    prose = [each.name for each in rest if each.dtype == pl.String and is_prose(each)]
+    if prose and rest.width > 1:
+        raise table.source.error(
+            f"there is free text in: {listed(prose)}; pass --text {quote(prose[-1])} to search by "
+            "its words, or --kind records to compare rows on every column"
+        )
+    return prose[0] if prose else None
 
 
 def _id_column(table: Table, main: str | None) -> str | None:
@@ -87,11 +111,6 @@ def _id_column(table: Table, main: str | None) -> str | None:
 
 
 def _ids(table: Table, column: str | None) -> pl.Series:
-    last = len(table.frame) - 1
-    if any(
-        texts[-1:].str.contains(_TOTALS).any() for texts in table.frame.select(pl.col(pl.String))
-    ):
-        table.source.note(f"{table.where(last)} looks like a total, but is read as an item")
     if column is None:
         return numbered_ids(table.source, len(table.frame))
     table.source.understood["id"] = column
@@ -153,10 +172,20 @@ def _of_wide_rows(
     metadata = table.metadata(table.others(id_column, *used))
     if kind != "records":
         return FileItems(ids, _of_numbers(table, used, kind), metadata)
-    if numeric and not (table.options.kind or table.declared):
-        table.source.note("some columns hold text; --kind dense would compare only the numbers")
+    if not (table.options.kind or table.declared):
+        _note_other_readings(table, bool(numeric))
     records, settings = records_of_table(table, used)
     return FileItems(ids, records, metadata, settings)
+
+
+def _note_other_readings(table: Table, has_numbers: bool) -> None:
+    first = table.frame.to_series()
+    if any(all(map(table.lookup, ends)) for ends in ENDPOINT_NAMES):
+        table.source.note("if each row is an edge, pass --graph")
+    elif table.frame.width <= _MOST_LONG_COLUMNS and first.n_unique() < len(first):
+        table.source.note(f"column {quote(first.name)} repeats{LONG_ROWS_HINT}")
+    if has_numbers:
+        table.source.note("some columns hold text; --kind dense would compare only the numbers")
 
 
 def _of_numbers(table: Table, names: list[str], kind: str) -> NDArray[np.float64] | nw.SparseRows:

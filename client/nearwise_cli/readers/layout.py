@@ -13,6 +13,7 @@ from nearwise_cli.readers.source import Source, quote
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 ENDPOINT_NAMES = [("source", "target"), ("from", "to"), ("src", "dst")]
+OTHER_FORMS = "--file-type baskets reads each line as a set, and --file-type lines as a text"
 _USUAL_NAMES = {"id", "text", "name", "feature", "weight", *sum(ENDPOINT_NAMES, ())}
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 200_000
@@ -178,7 +179,6 @@ def _is_header(source: Source, rows: list[Row], options: Options, is_named: bool
     elif any(left >= right for left, right in pairwise(numbers)):
         return False
     raise source.error(
-        "this line could be column names or data; pass --header or --no-header, "
-        "or --file-type baskets if each line is a set",
+        f"this line could be column names or data; pass --header or --no-header ({OTHER_FORMS})",
         first.line,
     )

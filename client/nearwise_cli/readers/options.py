@@ -8,7 +8,7 @@ from pathlib import Path
 import nearwise as nw
 
 REPEATS = "sum", "mean", "max", "last"
-_FILE_TYPES = "csv parquet jsonl baskets svmlight mtx npz fps dimacs graphml gml"
+_FILE_TYPES = "csv parquet jsonl lines baskets svmlight mtx npz fps dimacs graphml gml"
 _CHOICES = {
     "file_type": _FILE_TYPES.split(),
     "kind": ("sparse", "dense", "records"),

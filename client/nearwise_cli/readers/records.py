@@ -48,6 +48,7 @@ def _column(table: Table, name: str, marks: list[str]) -> pl.Series:
         raise table.source.error(f"a record cannot hold lists; pass --label {name}")
     if column.dtype == pl.String:
         column = _without_marks(table, column, marks)
+        table.note_look_alikes(column)
     if levels:
         column = column.cast(pl.String)
         table.refuse(~column.is_in(_levels(levels)), name, "which is not one of its levels")

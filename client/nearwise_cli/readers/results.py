@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 import nearwise as nw
 from nearwise_cli.readers.cells import flattened, in_parallel
 from nearwise_cli.readers.source import Source
-from nearwise_cli.readers.table import described, type_name
+from nearwise_cli.readers.table import counted, described, type_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,9 +70,9 @@ class FileItems(_Result):
     def _kind(self) -> str:
         match self.items:
             case np.ndarray():
-                return f"dense vectors of {self.items.shape[1]:,} numbers"
+                return f"dense vectors of {counted(self.items.shape[1], 'number')}"
             case pl.DataFrame():
-                return f"records of {self.items.width:,} columns"
+                return f"records of {counted(self.items.width, 'column')}"
             case nw.SparseRows(features=features, weights=weights):
                 return f"{'sets' if weights is None else 'sparse'}, with {len(features):,} entries"
         return "text" if self.items.dtype == pl.String else "lists of tokens"

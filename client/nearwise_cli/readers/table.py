@@ -7,10 +7,12 @@ import polars as pl
 
 from nearwise_cli.readers import cells
 from nearwise_cli.readers.layout import fold
+from nearwise_cli.readers.list_cells import as_lists
 from nearwise_cli.readers.options import Options
 from nearwise_cli.readers.source import FileError, Source, quote
 
 LONG_ROWS_HINT = "; if each row is one feature of an item, pass --id and --feature"
+_TOTALS = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
 _LISTED_NAMES = 12
 _ENTRY_FIELDS = ["feature", "weight"]
 _METADATA_TYPES = (
@@ -23,6 +25,10 @@ def listed(names: Iterable[str]) -> str:
     names = list(names)
     rest = len(names) - _LISTED_NAMES
     return ", ".join(names[:_LISTED_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def type_name(column: pl.Series) -> str:
@@ -60,8 +66,10 @@ class Table:
         if options.missing:
             absent = pl.col(pl.String).replace(list(options.missing), None)
             self.frame = self.frame.with_columns(absent)
+        bracketed = self._read_bracketed_lists() if self._untyped else set()
         for name, separator in options.split.items():
-            self._split(self.find(name), separator)
+            if self.find(name) not in bracketed:
+                self._split(self.find(name), separator)
 
     def _named(self, frame: pl.DataFrame, header: Sequence[str]) -> pl.DataFrame:
         columns: dict[str, pl.Series] = {}
@@ -74,6 +82,20 @@ class Table:
                     raise self.source.error(f"two columns are named {quote(name)}")
                 columns[name] = column
         return pl.DataFrame(columns)
+
+    def _read_bracketed_lists(self) -> set[str]:
+        options = self.options
+        plain = options.id or "id", options.text or "text", *self.declared
+        kept = {fold(name) for name in plain}
+        columns = [] if options.graph else [c for c in self.frame if fold(c.name) not in kept]
+        found = [lists for lists in map(as_lists, columns) if lists is not None]
+        if found:
+            names = listed(each.name for each in found)
+            self.source.note(
+                f"cells in brackets are read as lists, unless --type says text: {names}"
+            )
+            self.frame = self.frame.with_columns(found)
+        return {each.name for each in found}
 
     def _split(self, name: str, separator: str) -> None:
         if self.frame[name].dtype != pl.String or not separator:
@@ -142,7 +164,23 @@ class Table:
         columns = [self._keys(name) for name in names]
         if all(column.dtype == pl.Int64 for column in columns):
             return columns
-        return [column.cast(pl.String) for column in columns]
+        columns = [column.cast(pl.String) for column in columns]
+        self.note_look_alikes(pl.concat(columns))
+        return columns
+
+    def note_look_alikes(self, names: pl.Series) -> None:
+        if pair := cells.look_alikes(names):
+            self.source.note(
+                "{} and {} differ only in letter case or Unicode form, and stay apart".format(
+                    *map(quote, pair)
+                )
+            )
+
+    def note_total(self) -> None:
+        last = self.frame.tail(1).select(pl.col(pl.String))
+        if last.width and pl.Series(last.row(0), dtype=pl.String).str.contains(_TOTALS).any():
+            place = self.where(len(self.frame) - 1)
+            self.source.note(f"{place} looks like a total, but is read as an item")
 
     def _keys(self, name: str) -> pl.Series:
         column = self.frame[name]
@@ -196,6 +234,7 @@ class Table:
     def _parse_numbers(self, column: pl.Series) -> pl.Series:
         if self.options.decimal is None and (numbers := cells.as_plain_numbers(column)) is not None:
             return numbers
+        column = column.str.replace("\N{MINUS SIGN}", "-", literal=True)
         mark = self.options.decimal or self._decimal_mark(column)
         if mark == ",":
             self.source.note("numbers are read with a decimal comma")

@@ -1,8 +1,10 @@
-"""Reads the formats whose columns have types of their own: Parquet and JSON Lines."""
+"""Reads the formats whose columns have types of their own: Parquet, JSON and lines of text."""
 
 import io
 import json
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -12,6 +14,8 @@ from nearwise_cli.readers.options import Options
 from nearwise_cli.readers.source import Source, quote
 from nearwise_cli.readers.table import Table
 
+_ARRAY_START = re.compile(rb"\s*\[\s*\{")
+_ELEMENT_START = re.compile(r"[^\s,]")
 _INT64 = range(-(2**63), 2**63)
 _JSON_TYPES = {str: "text", bool: "a flag", int: "a number", float: "a number"}
 _JSON_SHAPES: dict[type, str] = {dict: "an object", list: "a list"}
@@ -41,29 +45,59 @@ def _widened(dtype: Any) -> pl.DataType:
     return kept
 
 
-def read_json_lines(source: Source, options: Options) -> Table:
+def read_lines(source: Source, options: Options) -> Table:
+    source.understood["format"] = "one text a line"
+    lines = source.numbered_lines()
+    return Table(source, options, lines.select("text"), lines["number"].item)
+
+
+def read_json(source: Source, options: Options) -> Table:
     """Parses with the json module, as polars turns a mix of numbers and strings into strings."""
-    source.understood["format"] = "JSON Lines"
+    is_array = bool(_ARRAY_START.match(source.data))
+    source.understood["format"] = "a JSON array" if is_array else "JSON Lines"
     feature = fold(options.feature or "features")
     columns: dict[str, dict[int, Any]] = defaultdict(dict)
-    lines = source.numbered_lines()
-    for number, text in lines.iter_rows():
+    numbers: list[int] = []
+    decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
+    for number, text in _array_elements(source) if is_array else source.numbered_lines().rows():
         try:
-            record = json.loads(text, object_pairs_hook=_without_repeats)
+            record = decode(text)
             if not isinstance(record, dict):
                 raise ValueError("it is not an object")
             for name, value in _flattened(record, feature).items():
-                columns[name][number] = value
+                columns[name][len(numbers)] = value
         except (ValueError, RecursionError) as error:
-            cause = error.msg if isinstance(error, json.JSONDecodeError) else error
-            raise source.error(f"each line must be one JSON object: {cause}", number) from None
-    source.check_size(len(columns) * len(lines), "cells")
-    numbers = lines["number"].to_list()
-    with source.parsing("JSON Lines", UnicodeEncodeError):
+            part = "element" if is_array else "line"
+            cause = f"each {part} must be one JSON object: {_cause(error)}"
+            raise source.error(cause, number) from None
+        numbers.append(number)
+    source.check_size(len(columns) * len(numbers), "cells")
+    with source.parsing("JSON", UnicodeEncodeError):
         frame = pl.DataFrame(
             {n: _column(source, n, cells, numbers) for n, cells in columns.items()}
         )
     return Table(source, options, frame, numbers.__getitem__)
+
+
+def _array_elements(source: Source) -> Iterator[tuple[int, str]]:
+    """Yields the text of each element, with the line that it starts on."""
+    text = source.data.decode()
+    try:
+        count = len(json.loads(text))
+    except (ValueError, RecursionError) as error:
+        raise source.error(
+            f"not valid JSON: {_cause(error)}", getattr(error, "lineno", None)
+        ) from None
+    line, last, end, decoder = 1, 0, text.index("[") + 1, json.JSONDecoder()
+    for _ in range(count):
+        start = next(_ELEMENT_START.finditer(text, end)).start()
+        line += text.count("\n", last, start)
+        last, end = start, decoder.raw_decode(text, start)[1]
+        yield line, text[start:end]
+
+
+def _cause(error: Exception) -> object:
+    return error.msg if isinstance(error, json.JSONDecodeError) else error
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -86,13 +120,14 @@ def _flattened(record: dict[str, Any], feature: str, prefix: str = "") -> dict[s
 
 
 def _column(source: Source, name: str, cells: dict[int, Any], lines: list[int]) -> pl.Series:
-    """Builds a column from its value on each line, refusing a mix of types."""
+    """Builds a column from its value in each row, refusing a mix of types."""
     shapes: dict[str, int] = {}
     kinds: dict[str, int] = {}
     has_floats = False
-    for line, value in cells.items():
+    for row, value in cells.items():
         if value is None:
             continue
+        line = lines[row]
         shape = _JSON_SHAPES.get(type(value), "a single value")
         parts = value.values() if isinstance(value, dict) else value
         shapes.setdefault(shape, line)
@@ -107,7 +142,8 @@ def _column(source: Source, name: str, cells: dict[int, Any], lines: list[int]) 
             raise source.error(
                 f"{quote(name)} has {second}, but {first} on line {first_line}", line
             )
-    return _typed(source, name, [cells.get(line) for line in lines], {*shapes, *kinds}, has_floats)
+    values = [cells.get(row) for row in range(len(lines))]
+    return _typed(source, name, values, {*shapes, *kinds}, has_floats)
 
 
 def _typed(
