@@ -4,8 +4,10 @@ Calls and replies travel as plain pickles. Ray's own encoding would deliver read
 which every kernel would be compiled again.
 """
 
+import ctypes
 import pickle
 import secrets
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +16,10 @@ from nearwise_server.errors import Refusal, Unavailable
 from nearwise_server.memory import return_freed_memory
 
 LOST = "a shard was lost, and is being rebuilt from the store"
+
+# glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD. Left to grow, they let the heap of each of a
+# shard's many threads keep tens of megabytes that no trim gives back.
+_ALLOCATOR_LIMITS = {-1: 2 << 20, -3: 4 << 20}
 
 _values: dict[int, Any] = {}
 
@@ -55,6 +61,9 @@ class Shard:
 
     def __init__(self) -> None:
         self._life = secrets.token_hex(8)
+        if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+            for option, value in _ALLOCATOR_LIMITS.items():
+                mallopt(option, value)
 
     def run(self, call: bytes) -> bytes:
         try:

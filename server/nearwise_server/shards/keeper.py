@@ -13,6 +13,7 @@ from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.collection import COLLECTION, Collection, restore
 from nearwise_server.catalog.state import Kind
 from nearwise_server.errors import Cancelled, CannotStart, Refusal
+from nearwise_server.memory import return_freed_memory
 from nearwise_server.search.warm_up import warm_up
 from nearwise_server.shards import merging
 from nearwise_server.shards.cluster import Cluster
@@ -66,6 +67,7 @@ class Keeper:
         while not self._stopping.wait(_PAUSE_SECONDS):
             try:
                 cluster.tidy()
+                return_freed_memory()  # Every write passes through the front whole.
                 if cluster.in_doubt.is_set():
                     cluster.in_doubt.clear()
                     _rebuild_lost(catalog)
