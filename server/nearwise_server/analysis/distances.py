@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from nearwise_server.analysis.points import Points, points_of, takes_means
-from nearwise_server.analysis.shortcuts import Shortcut, shortcut_for
 from nearwise_server.arrays import Floats
 from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.graphs.queries import Router
 from nearwise_server.keys import Keys
+from nearwise_server.measures.blocks import blocks_for
 from nearwise_server.measures.compare import compare, matrix
 from nearwise_server.measures.definition import reported
 from nearwise_server.measures.measure import Measure
@@ -153,10 +153,17 @@ class ItemDistances(Distances):
         return best_score(self._scorer, self._side)
 
     @cached_property
-    def _shortcut(self) -> Shortcut | None:
-        # The definition checks `dimension` against each pair, which a shortcut would not.
-        is_tight = 0 < self._scorer.formula.dimension < len(self._scorer.space)
-        return None if is_tight else shortcut_for(self._scorer, self._side)
+    def _shortcut(self) -> Callable[[slice, slice], Floats] | None:
+        """Scores a block on the calling thread, from a layout that is made once."""
+        formula = self._scorer.formula
+        if blocks := blocks_for(formula, self._side, self._side):
+            return blocks.scores
+        if not (formula.dense and self.takes_means("ward")):
+            return None
+        from scipy.spatial.distance import cdist
+
+        points = self.points()
+        return lambda *block: cdist(*(points.matrix[each] for each in block)) / points.scale
 
     def _spreads_its_blocks(self) -> bool:
         return self._shortcut is None

@@ -1,4 +1,4 @@
-"""Items as the rows of a matrix, for the methods that take means or products."""
+"""Items as the rows of a matrix, for the methods that take means."""
 
 import math
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ def points_of(scorer: Scorer, side: Side) -> Points:
         scale = math.ldexp(1, -max(exponent, -1000))  # A power of two rounds nothing.
     is_reweighted = measure.name == "cosine" or scorer.formula.binary or measure.is_tfidf
     shown = values if is_reweighted else side.rows.weights
-    features, (matrix, shown) = laid_out(scorer, side, values * scale, shown)
+    features, (matrix, shown) = _laid_out(scorer, side, values * scale, shown)
     return Points(features, matrix, scale, shown)
 
 
@@ -62,7 +62,7 @@ def _normalised(side: Side, values: Floats) -> Floats:
     return values / lengths[owners]
 
 
-def laid_out(scorer: Scorer, side: Side, *layers: Floats) -> tuple[Keys, list[Matrix]]:
+def _laid_out(scorer: Scorer, side: Side, *layers: Floats) -> tuple[Keys, list[Matrix]]:
     """Makes a matrix of each list of values. Sparse ones get only the features that are in use."""
     from scipy.sparse import csr_array
 
@@ -83,8 +83,5 @@ def means(matrix: Matrix, labels: Ints) -> Floats:
     from scipy.sparse import csr_array
 
     shares = 1 / np.bincount(labels)[labels]
-    return as_array(csr_array((shares, (labels, np.arange(len(labels))))) @ matrix)
-
-
-def as_array(matrix: Matrix) -> Floats:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    centres = csr_array((shares, (labels, np.arange(len(labels))))) @ matrix
+    return centres if isinstance(centres, np.ndarray) else centres.toarray()

@@ -1,7 +1,9 @@
-"""Whole rows of a matrix at once, for the measures that are a function of three dot products.
+"""Whole blocks of a matrix at once, for the measures made of dot products or of plain gaps.
 
 Each sum takes the definition's terms in the definition's order, so the scores have the same bits.
 """
+
+import math
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from nearwise_server.measures import formula as f
 from nearwise_server.measures.coordinates import weighed
 from nearwise_server.measures.definition import transformed
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.pair import IN_ORDER, LARGEST_ORDINARY, SMALLEST_ORDINARY
+from nearwise_server.measures.pair import IN_ORDER, LARGEST_ORDINARY, RUN, SMALLEST_ORDINARY
 from nearwise_server.measures.scorer import Side
 from nearwise_server.measures.vectors import score_counts, score_products
 
@@ -25,7 +27,7 @@ class Blocks:
     """Made by `blocks_for`."""
 
     def __init__(self, formula: Formula, left: Rows, right: Rows) -> None:
-        self._formula, self._width = formula, right.height
+        self._formula = formula
         self._left_squares, self._right_squares = _squares(left), _squares(right)
         if formula.dense:
             by_feature = right.weights.reshape(right.height, -1).T.ravel()
@@ -39,11 +41,16 @@ class Blocks:
         self._left = left._replace(features=left_codes)
         self._columns = Rows(starts, owners[order], right.weights[order])
 
-    def rows(self, start: int, stop: int) -> Floats:
-        """Returns the scores of some left rows against every right row."""
-        scores, squares = np.empty((stop - start, self._width)), self._left_squares[start:stop]
-        left = self._left.between(start, stop)
-        _fill(self._formula, left, squares, self._columns, self._right_squares, scores)
+    def scores(self, rows: slice, columns: slice) -> Floats:
+        """Returns the scores of some left rows against some right rows."""
+        left = self._left.between(rows.start, rows.stop)
+        lefts, rights = self._left_squares[rows], self._right_squares[columns]
+        scores = np.zeros((len(lefts), len(rights)))
+        if self._formula.code >= f.MINKOWSKI:
+            lanes = np.empty((4, _TILE))
+            _fill_gaps(self._formula, left, self._columns.weights, columns.start, lanes, scores)
+        else:
+            _fill_products(self._formula, left, lefts, self._columns, columns.start, rights, scores)
         return scores
 
 
@@ -51,11 +58,19 @@ def blocks_for(formula: Formula, left: Side, right: Side) -> Blocks | None:
     """Returns None if the measure or the items need the definition pair by pair."""
     if formula.code < f.SMC:
         formula = formula._replace(binary=True)
-    elif formula.code not in (f.COSINE, f.TANIMOTO) or left.longest + right.longest > IN_ORDER:
+    elif formula.code in (f.COSINE, f.TANIMOTO):
+        if left.longest + right.longest > IN_ORDER:
+            return None
+    elif not _adds_plain_gaps(formula) or left.longest > RUN:
         return None
     both = [side.rows._replace(weights=weighed(formula, side.rows)) for side in (left, right)]
     ordinary = all(_are_ordinary(rows.weights) for rows in (*both, left.rows, right.rows))
     return Blocks(formula, *both) if ordinary and len(left) and len(right) else None
+
+
+def _adds_plain_gaps(formula: Formula) -> bool:
+    is_plain = formula.dense and not (len(formula.table) or len(formula.gains) or formula.sublinear)
+    return is_plain and formula.code in (f.MINKOWSKI, f.SQUARED) and formula.alpha in (1, 2)
 
 
 def _are_ordinary(weights: Floats) -> bool:
@@ -85,28 +100,35 @@ def _add_dense(values: Floats, columns: Floats, start: int, sums: Floats) -> Non
 
 
 @inline
-def _add_sparse(left: Rows, row: int, columns: Rows, sums: Floats) -> None:
+def _add_sparse(left: Rows, row: int, columns: Rows, first: int, sums: Floats) -> None:
     for entry in range(left.offsets[row], left.offsets[row + 1]):
         feature, value = left.features[entry], left.weights[entry]
         start, stop = columns.offsets[feature], columns.offsets[feature + 1]
         owners, weights = columns.features[start:stop], columns.weights[start:stop]
         for i in range(len(owners)):
-            sums[np.uint32(owners[i])] += value * weights[i]
+            at = np.uint32(owners[i] - first)
+            if at < len(sums):
+                sums[at] += value * weights[i]
 
 
 @kernel
-def _fill(
-    formula: Formula, left: Rows, lefts: Floats, columns: Rows, rights: Floats, scores: Floats
+def _fill_products(
+    formula: Formula,
+    left: Rows,
+    lefts: Floats,
+    columns: Rows,
+    first: int,
+    rights: Floats,
+    scores: Floats,
 ) -> None:
-    scores[:] = 0.0
     for start in range(0, len(rights) if formula.dense else 0, _TILE):
         for row in range(len(lefts)):
             values = left.weights[left.offsets[row] : left.offsets[row + 1]]
-            _add_dense(values, columns.weights, start, scores[row][start : start + _TILE])
+            _add_dense(values, columns.weights, first + start, scores[row][start : start + _TILE])
     for row in range(len(lefts)):
         sums, own = scores[row], lefts[row]
         if not formula.dense:
-            _add_sparse(left, row, columns, sums)
+            _add_sparse(left, row, columns, first, sums)
         if formula.code < f.SMC:
             for j in range(len(sums)):
                 sums[j] = score_counts(formula, sums[j], own, rights[j])
@@ -115,3 +137,34 @@ def _fill(
                 sums[j] = score_products(formula, sums[j], own, rights[j], formula.shrink)[0] + 0.0
         for j in range(len(sums) if formula.transform else 0):
             sums[j] = transformed(formula, sums[j])
+
+
+@inline
+def _add_gaps(is_squared: bool, value: float, column: Floats, sums: Floats) -> None:
+    for j in range(len(sums)):
+        apart = abs(value - column[j])
+        sums[j] += apart * apart if is_squared else apart
+
+
+@kernel
+def _fill_gaps(
+    formula: Formula, left: Rows, columns: Floats, first: int, lanes: Floats, scores: Floats
+) -> None:
+    """Adds in the four lanes of `pair.total`."""
+    width, is_squared = left.offsets[1], formula.alpha == 2
+    height, whole = len(columns) // width, width & ~3
+    for start in range(0, scores.shape[1], _TILE):
+        for row in range(len(scores)):
+            values, sums = left.weights[row * width :], scores[row][start : start + _TILE]
+            lanes[:] = 0.0
+            for k in range(whole):
+                column = columns[k * height + first + start :]
+                _add_gaps(is_squared, values[k], column, lanes[k & 3][: len(sums)])
+            for j in range(len(sums)):
+                sums[j] = (lanes[0, j] + lanes[2, j]) + (lanes[1, j] + lanes[3, j])
+            for k in range(whole, width):
+                _add_gaps(is_squared, values[k], columns[k * height + first + start :], sums)
+            for j in range(len(sums) if is_squared and formula.code == f.MINKOWSKI else 0):
+                sums[j] = math.sqrt(sums[j])
+            for j in range(len(sums) if formula.transform else 0):
+                sums[j] = transformed(formula, sums[j])

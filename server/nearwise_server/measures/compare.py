@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
@@ -50,7 +51,8 @@ def matrix(scorer: Scorer, left: Side, right: Side) -> Iterator[Floats]:
         scorer.check(left)
         scorer.check(right)
         height = _CELLS_PER_BLOCK // len(right)
-        return in_parallel(lambda span: blocks.rows(*span).ravel(), spans(len(left), height))
+        strips, columns = starmap(slice, spans(len(left), height)), slice(0, len(right))
+        return in_parallel(lambda rows: blocks.scores(rows, columns).ravel(), strips)
     return _score_chunks(scorer, left, right, cells, lambda cells: np.divmod(cells, len(right)))
 
 

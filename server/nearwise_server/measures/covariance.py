@@ -55,7 +55,7 @@ def check_width(width: int) -> None:
 
 def whitening(table: Floats) -> Floats:
     """Returns the matrix that takes scaled rows to where the distance is Euclidean."""
-    return np.linalg.cholesky(table[1:])
+    return np.linalg.cholesky(table[1:]).astype(np.float64)
 
 
 def _balanced(scales: Floats, matrix: Floats) -> tuple[Floats, Floats]:

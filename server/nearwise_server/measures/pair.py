@@ -17,7 +17,7 @@ from nearwise_server.measures.formula import Formula
 SMALLEST_ORDINARY, LARGEST_ORDINARY = 1e-60, 1e60
 
 # Long sums are added in runs, which keeps their rounding error within the stated accuracy.
-_RUN = 2048
+RUN = 2048
 # So many terms keep that accuracy even when they are added one by one.
 IN_ORDER = 8192
 
@@ -133,8 +133,8 @@ def support_size(formula: Formula, pair: Pair, count: int) -> float:
 def total(values: Floats) -> float:
     """Adds in an order that depends on the length alone, so that every caller gets one result."""
     result, whole = 0.0, len(values) & ~3
-    for start in range(0, whole, _RUN):
-        run = values[start : min(start + _RUN, whole)]
+    for start in range(0, whole, RUN):
+        run = values[start : min(start + RUN, whole)]
         a = b = c = d = 0.0
         for i in range(len(run) // 4):
             a, b, c, d = a + run[4 * i], b + run[4 * i + 1], c + run[4 * i + 2], d + run[4 * i + 3]

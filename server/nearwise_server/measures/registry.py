@@ -64,7 +64,7 @@ def _divergence(
 
 
 def _distance(name: str, code: int, family: Family, formula: str, *takes: str, **rest: Any) -> Spec:
-    usual = {"larger_is_nearer": False, "highest": math.inf, "metric": True}
+    usual: dict[str, Any] = {"larger_is_nearer": False, "highest": math.inf, "metric": True}
     return Spec(name, code, family, formula, takes, **usual | rest)
 
 

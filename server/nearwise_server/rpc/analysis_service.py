@@ -13,7 +13,6 @@ from nearwise_server.analysis.distances import Distances, ItemDistances, NodeDis
 from nearwise_server.analysis.evaluation import MOST_CANDIDATES, Evaluation, Study, evaluate
 from nearwise_server.analysis.linkage import group_distance
 from nearwise_server.analysis.members import check_distinct, chosen_ids, without
-from nearwise_server.analysis.shortcuts import warm_up
 from nearwise_server.arrays import cut_by_size
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.collection import COLLECTION, Config
@@ -30,8 +29,6 @@ from nearwise_server.rpc.key_codec import decode_keys, encode_keys, encoded_size
 from nearwise_server.rpc.measure_codec import decode_measure, encode_computed
 from nearwise_server.rpc.operand_codec import decode_operand
 from nearwise_server.work import spans
-
-__all__ = ["Handler", "warm_up"]
 
 _Request = pb.ClusterRequest | pb.GroupDistanceRequest
 _Reply = pb.ClusterResponse | pb.GroupDistanceResponse

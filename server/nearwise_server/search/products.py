@@ -102,11 +102,11 @@ def _add_postings(postings: Array, weight: int, values: Array) -> None:
 
 
 @inline
-def _add_wide(terms: Terms, term: int, weight: float, wide: Array) -> None:
+def _add_wide(terms: Terms, term: int, weight: np.float32, wide: Array) -> None:
     start = terms.column_starts[term]
     if start == NO_COLUMN:
         for posting in terms.postings[terms.posting_starts[term] : terms.posting_starts[term + 1]]:
-            wide[np.uint32(byte_of(np.int64(posting >> 8)))] += weight * np.float32(posting & 255)
+            wide[np.uint32(byte_of(posting >> 8))] += weight * np.float32(posting & 255)
     elif start < len(terms.excesses):
         steps, excesses, fine = (
             terms.columns[start:],
@@ -133,7 +133,7 @@ def _sum_wide(terms: Terms, count: int, most: float, values: Array, sums: Sums) 
     factor = np.float32(TOP_LEVEL) / np.int32(top).view(np.float32)
     for i in range(len(values)):
         values[i] = np.int32(np.ceil(wide[np.uint32(byte_of(i))] * factor))
-    return Scale(most / STEPS / factor * (1 + (count + 8) * 2.0**-23), 0.0)
+    return Scale(most / STEPS / float(factor) * (1 + (count + 8) * 2.0**-23), 0.0)
 
 
 @inline

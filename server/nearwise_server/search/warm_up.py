@@ -40,4 +40,6 @@ def _warm_up_frames() -> None:
     vectors = vectors.with_items(Items(keys.astype(np.int32), rows, metadata.blank(2)))
     records = replace(vectors, attributes=(Attribute("rank", "ordinal"),))
     list(join(vectors, vectors, resolve({"name": "euclidean", "weighting": "binary"}), Wanted()))
+    side = vectors.side(vectors.get(keys.repeat(4)))
+    list(matrix(vectors.scorer(resolve({"name": "euclidean"}), vectors.space), side, side))
     list(join(records, records, resolve({"name": "gower"}), Wanted()))
