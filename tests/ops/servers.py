@@ -46,7 +46,7 @@ class Serving:
 
     def __init__(self, folder, *options, **variables):
         self._log = folder / "log"
-        address = ["--listen", "127.0.0.1:0", "--store", folder / "store"]
+        address = ["--listen", "127.0.0.1:0", "--store", store_for(folder / "store")]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [*NEARWISE, "serve", *address, *options],

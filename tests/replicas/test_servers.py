@@ -41,10 +41,10 @@ def test_a_follower_holds_and_finds_what_the_writer_does(url):
         assert contents.read(after(one, two)) == contents.read(one)
         contents.edit(two)
         assert contents.read(after(two, one)) == contents.read(two)
-        people = one.create_collection("people", kind="records")
+        inferred = one.create_collection("inferred", kind="records")
         for number, town in enumerate(["Ely", "Rye", "Ely"]):
-            people.upsert([number % 2], [{"age": number, "town": town}])
-            assert list(after(one, two).collection("people").scan()) == list(people.scan())
+            inferred.upsert([number % 2], [{"age": number, "town": town}])
+            assert list(after(one, two).collection("inferred").scan()) == list(inferred.scan())
         model, rng = Model(3, lambda n: f"é{n}"), random.Random(0)
         one.create_collection("live")
         for _ in range(6):
