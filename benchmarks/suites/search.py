@@ -20,8 +20,9 @@ QUERY_WORDS = 8
 
 
 def run(bench: Bench) -> None:
-    for corpus in (corpora.short_texts(bench.data), corpora.long_texts(bench.data)):
-        collection = cosine(bench, corpus)
+    for read, load_target in ((corpora.short_texts, 3), (corpora.long_texts, 1)):
+        corpus = read(bench.data)
+        collection = cosine(bench, corpus, load_target=load_target)
         divergences(bench, corpus, collection)
         text(bench, corpus)
     baskets = corpora.baskets(bench.data)
@@ -46,7 +47,9 @@ def report_memory(bench: Bench, corpus: Corpus, collection: nw.Collection) -> No
     bench.report("Memory a stored non-zero", corpus.name, used, allowed, 1, unit="bytes")
 
 
-def cosine(bench: Bench, corpus: Corpus, *, with_qdrant: bool = True) -> nw.Collection:
+def cosine(
+    bench: Bench, corpus: Corpus, *, with_qdrant: bool = True, load_target: float = 1
+) -> nw.Collection:
     vectors = sp.csr_array(TfidfTransformer().fit_transform(corpus.counts))
     queries, raw_queries = vectors[corpus.sample], corpus.counts[corpus.sample]
     rivals = {
@@ -65,9 +68,8 @@ def cosine(bench: Bench, corpus: Corpus, *, with_qdrant: bool = True) -> nw.Coll
                 lambda: shards.append(peers.qdrant_load(points, Path(folder))), 1
             )
             ours = bench.seconds(fill)
-            bench.report(
-                "Durable load until searchable", corpus.name, ours, {"Qdrant Edge": theirs}, 3, "s"
-            )
+            job, loaded = "Durable load until searchable", {"Qdrant Edge": theirs}
+            bench.report(job, corpus.name, ours, loaded, load_target, "s")
             shards[0].optimize()
             rivals["Qdrant Edge"] = peers.qdrant(shards[0], queries)
         race(
