@@ -1,7 +1,8 @@
 """`nearwise load` on a large ratings CSV, and the command's start-up.
 
-The command runs as a user runs it, in a new process, so its times include starting Python. Polars
-is timed in a process that is already running. The ratings are always generated.
+The command runs as a user runs it, in a new process, so its times include starting Python. The
+target is against polars in a process that is already running; a second row starts one for polars
+too. The ratings are always generated.
 """
 
 import subprocess
@@ -20,6 +21,10 @@ ROW_COUNTS = 1_000_000, 10_000_000
 FILMS = 60_000
 RATINGS_PER_USER = 150
 COLUMNS = "--id", "movieId", "--feature", "userId", "--weight", "rating"
+READ_AND_GROUP = """
+import sys, polars as pl
+pl.read_csv(sys.argv[1]).group_by("movieId").agg("userId", "rating")
+"""
 # A child's peak memory would start at its parent's, so a small process in between measures it.
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -71,7 +76,11 @@ def time_load(bench: Bench, address: str, path: Path, count: int) -> None:
     data = f"{count:,} generated ratings"
     peers = {"polars, to read and group": bench.seconds(lambda: read_and_group(path), budget=4)}
     target = 1 / 3 if count == max(ROW_COUNTS) else None
-    bench.report("Durable load of a CSV", data, seconds(bench, *load), peers, target, "s")
+    ours = seconds(bench, *load)
+    bench.report("Durable load of a CSV", data, ours, peers, target, "s")
+    script = [sys.executable, "-c", READ_AND_GROUP, str(path)]
+    peers = {"polars": bench.seconds(lambda: subprocess.check_call(script), repeats=3, budget=4)}
+    bench.report("The same, with polars in a new process too", data, ours, peers, unit="s")
     bench.report("Peak memory of that command", data, peak / count, unit="bytes a row")
 
 
@@ -80,5 +89,6 @@ def run(bench: Bench) -> None:
         for count in ROW_COUNTS:
             time_load(bench, address, Path(folder, "ratings.csv"), count)
         search = "search", "films", "--id", 1000, "--server", address
+        seconds(bench, *search)  # The first may build an index and compile.
         bench.report("`nearwise --help`", "", seconds(bench, "--help"), unit="s")
         bench.report("`nearwise search`", "those ratings", seconds(bench, *search), unit="s")

@@ -116,6 +116,14 @@ def test_ids_stay_as_written(read, ids):
     assert read("id,text\n" + "".join(f"{each},x\n" for each in ids)).ids.to_list() == ids
 
 
+@pytest.mark.parametrize("odd", ["007", "+7", "-0", "00", "7.0", "1e3", "9" * 19])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_one_odd_id_among_integers_keeps_a_long_table_as_written(read, plain, odd, end):
+    content = written([ROWS[0], ["1", "10", "2"], [odd, "11", "3"]], end=end)
+    for saved in content, content.rstrip():
+        assert plain(read(saved, **PARTS)) == {"1": {10: 2}, odd: {11: 3}}
+
+
 def test_plain_integers_become_integer_ids_unless_declared_text(read):
     content = "id,text\n0,a\n-5,b\n9223372036854775807,c\n"
     assert read(content).ids.to_list() == [0, -5, 2**63 - 1]

@@ -57,6 +57,10 @@ SAMPLES = {
     "snap.txt": ("# Directed graph\n# From\tTo\n0\t1\n1\t2\n", [(0, 1), (1, 2)]),
     "texts.csv": ('id,text,n\na,"x, ""y""\nz",1\nb,w,2.5\n', {"a": 'x, "y"\nz', "b": "w"}),
     "long.tsv": ("id\tfeature\tweight\tn\n1\ta\t0,5\t1\n1\tb\t2\t1\n", {1: {"a": 0.5, "b": 2}}),
+    "long.csv": (
+        "id,feature,weight,n\n1,10,2,7\n1,0,3,7\n20,9,1,100\n",
+        {1: {10: 2, 0: 3}, 20: {9: 1}},
+    ),
     "wide.csv": ("Title\n\nid;x;y\n1;2,5;3\n2;4;5\n", {1: [2.5, 3], 2: [4, 5]}),
     "records.csv": (
         "a,b,c\nx,1,true\nx,NA,false\n",
@@ -195,11 +199,13 @@ def test_a_damaged_file_is_read_or_cleanly_refused(read, plain, name):
     assert refused
 
 
-@pytest.mark.parametrize("name", ["texts.csv", "long.tsv", "records.csv", "snap.txt"])
+@pytest.mark.parametrize("name", ["texts.csv", "long.tsv", "long.csv", "records.csv", "snap.txt"])
 def test_polars_and_the_csv_module_read_damaged_text_alike(read, plain, name, monkeypatch):
+    options = {"feature": "feature"} if name == "long.csv" else {}
+
     def outcome(content):
         try:
-            data = read(content, name)
+            data = read(content, name, **options)
         except FileError as error:
             return str(error)
         return plain(data), data.understood, data.notes

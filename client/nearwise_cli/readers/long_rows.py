@@ -38,7 +38,7 @@ def items_of_long_rows(table: Table, feature: str) -> FileItems:
 
 
 def _grouped(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.rechunk().group_by("id", maintain_order=True).agg(pl.all())
+    return rows.group_by("id", maintain_order=True).agg(pl.all())
 
 
 def _merged(table: Table, rows: pl.DataFrame) -> pl.DataFrame:

@@ -187,7 +187,7 @@ class Table:
         if column.dtype not in (pl.Int64, pl.String):
             kind = type_name(column)
             raise self.source.error(f"column {quote(name)} must hold text or integers, not {kind}s")
-        if self.declared.get(name) == "text" or not self._untyped:
+        if self.declared.get(name) == "text" or not self._untyped or column.dtype == pl.Int64:
             return column.cast(pl.String) if name in self.declared else column
         return self._mostly(cells.as_integers(column), column)
 
