@@ -11,13 +11,16 @@ from numba.core import event
 from nearwise_server.rpc.services import module_of
 from nearwise_server.work import CORES
 
+# It takes longer than the others together, so it starts first.
+_SLOWEST = "search_service"
+
 _log = logging.getLogger(__name__)
 
 
 def warm_up_all(names: list[str]) -> None:
     """numba compiles one function at a time, so on a cache miss other processes take a share."""
     names = [name for name in names if hasattr(module_of(name), "warm_up")]
-    unclaimed = iter(names)
+    unclaimed = iter(sorted(names, key=lambda name: name != _SLOWEST))
     pool = ThreadPoolExecutor(CORES)
     with pool, event.install_listener("numba:compile", _Recruiter(pool, unclaimed)):
         for name in unclaimed:
