@@ -95,18 +95,25 @@ def search_planned(
     unlimited = plan.wanted.k is None
     most = min(len(plan.snapshot), len(plan.snapshot) if plan.wanted.k is None else plan.wanted.k)
 
-    def run(first: int, last: int, size: int) -> Iterator[Hits]:
+    def search_span(span: tuple[int, int], size: int) -> Hits | None:
         k = min(most, _HITS_PER_CHUNK // size) if unlimited and size > 1 else most
-        chunks = [(first + start, first + stop) for start, stop in spans(last - first, size)]
-        results = in_parallel(lambda span: _search(plan, read(*span), k, only_later), chunks)
-        for span, hits in zip(chunks, results, strict=True):
-            if hits is None:
-                # Fewer queries at a time leave each more room.
-                yield from run(*span, max(size // 16, 1))
-            else:
-                yield hits
+        return _search(plan, read(*span), k, only_later)
 
-    return run(0, count, _chunk_size(plan, count, 1 if unlimited else most))
+    return _in_chunks(search_span, 0, count, _chunk_size(plan, count, 1 if unlimited else most))
+
+
+def _in_chunks(
+    search_span: Callable[[tuple[int, int], int], Hits | None], first: int, last: int, size: int
+) -> Iterator[Hits]:
+    """As a closure this would be a reference cycle, and keep old snapshots in memory."""
+    chunks = [(first + start, first + stop) for start, stop in spans(last - first, size)]
+    results = in_parallel(lambda span: search_span(span, size), chunks)
+    for span, hits in zip(chunks, results, strict=True):
+        if hits is None:
+            # Fewer queries at a time leave each more room.
+            yield from _in_chunks(search_span, *span, max(size // 16, 1))
+        else:
+            yield hits
 
 
 def _chunk_size(plan: Plan, count: int, k: int) -> int:
