@@ -112,3 +112,22 @@ def test_long_queries_equal_a_full_scan(client, name, stored_length):
         assert [
             hits.ids for hits in collection.search_many(queries, 5, measure=measure)
         ] == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "measure"),
+    [("dense", "cosine"), ("dense", "pearson"), ("sparse", "cosine"), ("sparse", "jaccard")],
+)
+def test_many_likes_and_dislikes_equal_a_full_scan(client, name, kind, measure):
+    random = np.random.default_rng(9)
+    shape, weights = (2000, 400), random.uniform(0.5, 5, 150)
+    is_dense = kind == "dense"
+    rows = (
+        random.normal(size=shape) if is_dense else sp.random_array(shape, density=0.03, rng=random)
+    )
+    collection = client.create_collection(name, kind=kind, ids=range(2000), items=rows)
+    signs = np.where(np.arange(150) < 100, 1, -1)
+    totals = (weights * signs) @ collection.matrix(range(150), range(150, 2000), measure)
+    liked, disliked = dict(enumerate(weights[:100])), dict(enumerate(weights[100:], 100))
+    found = collection.recommend(liked, disliked, measure=measure)
+    assert found.ids == (150 + np.argsort(-totals)[:10]).tolist()

@@ -24,7 +24,7 @@ from nearwise_server.search.index import (
 from nearwise_server.search.lanes import LANES, byte_of
 from nearwise_server.search.levels import TOP_LEVEL, slack_for
 
-_FULL = 65535
+_FULL = MOST_COUNTED = 65535
 # Each feature's rounding takes one of the 16-bit steps, so longer queries are summed in float32.
 _MOST_NARROW_TERMS = 256
 # Keeps a shared feature from vanishing in float32.
@@ -140,7 +140,7 @@ def _sum_wide(terms: Terms, count: int, most: float, values: Array, sums: Sums) 
 def _sum_sparse(terms: Terms, probes: Probes, query: int, values: Array, sums: Sums) -> Scale:
     count, most = _match_terms(terms, probes, query, sums)
     counted = probes.projection == bounds.PRESENCE
-    if counted and count > _FULL:
+    if counted and count > MOST_COUNTED:
         return Scale(np.inf, 0.0)
     if not counted and count > _MOST_NARROW_TERMS:
         return _sum_wide(terms, count, max(most, 1e-200), values, sums)

@@ -13,21 +13,21 @@ from nearwise_server.items.rows import Rows
 from nearwise_server.keys import Keys, concatenate_keys
 from nearwise_server.measures.compare import pairs_per_chunk
 from nearwise_server.measures.definition import reported
-from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.formula import DOT, Formula
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Side, score
 from nearwise_server.search.heap import new_heaps, offer_all
 from nearwise_server.search.index import BLOCK
 from nearwise_server.search.nearest import Hits, check_queries, hits_of
 from nearwise_server.search.plan import Load, Plan, Wanted
-from nearwise_server.search.products import new_sums
+from nearwise_server.search.products import MOST_COUNTED, Probes, new_sums
 from nearwise_server.search.scattered import Scattered
 from nearwise_server.search.select import Candidates
 from nearwise_server.search.snapshot import Snapshot
-from nearwise_server.search.summed_bounds import add_bounds
+from nearwise_server.search.summed_bounds import add_bounds, blended
 from nearwise_server.work import check_cancelled, in_parallel, spans
 
-_LIKED_PER_STEP = 64
+_EXAMPLES_PER_STEP = 64
 _LARGEST_WEIGHT = 1e100
 # Heaps of sums are ranked and reported as they are.
 AS_IS = Formula(code=0, sign=1.0)
@@ -57,7 +57,7 @@ class Taste:
 class Examples(NamedTuple):
     """The items of a taste, the liked ones first."""
 
-    ids: Codes
+    ids: Codes  # Of all, including any that have no row here.
     rows: Rows
     weights: Floats  # Negative for the disliked.
     liked: int
@@ -85,9 +85,14 @@ def recommend_like(plan: Plan, examples: Examples) -> Hits:
 
 def _examples_of(plan: Plan, taste: Taste) -> Examples:
     items = plan.snapshot.get(concatenate_keys([taste.positive, taste.negative], "id"))
-    check_queries(plan.scorer, plan.snapshot.side(items))
-    weights = np.concatenate((taste.positive_weights, -taste.negative_weights))
-    return Examples(items.ids, items.rows, weights, len(taste.positive))
+    side, each = plan.snapshot.side(items), np.arange(len(items))
+    check_queries(plan.scorer, side)
+    # An example that has no defined score, such as an empty one, would make every sum NaN.
+    is_blank = np.isnan(score(plan.scorer.formula, side, each, side, each))
+    used = each[~(is_blank | ((items.rows.lengths == 0) & plan.needs_overlap))]
+    weights = np.concatenate((taste.positive_weights, -taste.negative_weights))[used]
+    liked = int(used.searchsorted(len(taste.positive)))
+    return Examples(items.ids, items.rows.take(used), weights, liked)
 
 
 class _Recommender:
@@ -100,6 +105,11 @@ class _Recommender:
         wanted, count = plan.wanted, len(plan.snapshot)
         self._k = min(count, count if wanted.k is None else wanted.k)
         self._heaps = new_heaps(1, self._k, plan.snapshot.ids.order)
+        self._blend = blended(plan, examples.rows, self._weights) if self._liked else None
+        # A dislike needs a bound from below. Exact counts give one, and a blend needs none.
+        is_exact = plan.counted and plan.formula.sign > 0 and plan.formula.code != DOT
+        is_exact &= self._side.longest <= MOST_COUNTED
+        self._bounded = len(self._side) if is_exact or self._blend else self._liked
 
     def hits(self) -> Hits:
         if self._k and self._liked:
@@ -142,22 +152,28 @@ class _Recommender:
 
     def _bounds(self, segment: Candidates) -> tuple[Floats, Bools]:
         """Returns for each position the most that it can score, and whether it can be a hit."""
-        plan, layout = self._plan, segment.indexed.layout
-        limits, reached = np.zeros(len(layout.rows)), np.zeros(len(layout.rows), np.bool_)
-        sums = new_sums(len(layout.rows), self._side.longest)
-        for start, stop in spans(self._liked, _LIKED_PER_STEP):
+        plan, height = self._plan, len(segment.indexed.layout.rows)
+        limits, reached = np.zeros(height), np.zeros(height, np.bool_)
+        least = self._worst if plan.needs_overlap else np.nan
+        for given, weights in self._probes():
             check_cancelled()
-            liked, weights = self._side.rows.between(start, stop), self._weights[start:stop]
-            probes, products = plan.against(plan.probes(liked), segment)
-            least = self._worst if plan.needs_overlap else np.nan
+            probes, products = plan.against(given, segment)
+            sums = new_sums(height, probes.rows.longest)
             add_bounds(
                 plan.formula, least, probes, segment, products, sums, weights, limits, reached
             )
-        rounding = 1e-11 * (np.abs(limits) + np.abs(self._weights).sum())
+        rounding = 1e-10 * (np.abs(limits) + np.abs(self._weights).sum())
         return limits + rounding + self._most_from_dislikes(), reached
 
+    def _probes(self) -> Iterator[tuple[Probes, Floats]]:
+        if self._blend:
+            yield self._blend, np.ones(1)
+            return
+        for start, stop in spans(self._bounded, _EXAMPLES_PER_STEP):
+            yield self._plan.probes(self._side.rows.between(start, stop)), self._weights[start:stop]
+
     def _most_from_dislikes(self) -> float:
-        weight = float(self._weights[self._liked :].sum())
+        weight = float(self._weights[self._bounded :].sum())
         lowest, highest = self._plan.scorer.measure.raw_range
         worst = lowest if self._plan.formula.sign > 0 else highest
         worst = worst if np.isnan(self._worst) else self._worst

@@ -6,16 +6,42 @@ import numpy as np
 
 from nearwise_server.arrays import Array, Bools, Floats
 from nearwise_server.compiled import inline, kernel
+from nearwise_server.items.rows import NO_FEATURES, Rows
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.bounds import PRESENCE, VALUES
 from nearwise_server.measures.definition import transformed
 from nearwise_server.measures.formula import Formula
-from nearwise_server.search.index import Layout
+from nearwise_server.measures.pair import LARGEST_ORDINARY, SMALLEST_ORDINARY
+from nearwise_server.search.index import Layout, narrowed
+from nearwise_server.search.plan import Plan
 from nearwise_server.search.products import Probes, Sums, sum_products
 from nearwise_server.search.select import Candidates, Query, bound_at, describe_query
 
 # What `_add` reads, the weight, the score of a row that shares no feature, and what it adds to.
 _Task = tuple[Layout, Array, float, float, Floats, Bools]
+
+
+def blended(plan: Plan, queries: Rows, weights: Floats) -> Probes | None:
+    """Returns one probe whose bound is that of the whole sum, if the measure is linear in it."""
+    formula = plan.formula
+    is_linear = formula.code == f.COSINE or (formula.code == f.PEARSON and formula.dense)
+    if not is_linear or plan.projection != VALUES or formula.shrink:
+        return None
+    each = plan.probes(queries)
+    if not (each.numbers[:, 0] > 0).all():
+        return None
+    shares = each.vectors * (weights / each.numbers[:, 0]).repeat(queries.lengths)
+    if formula.dense:
+        features, vector = NO_FEATURES, shares.reshape(len(weights), -1).sum(axis=0)
+    else:
+        features, places = np.unique(queries.features, return_inverse=True)
+        # Where no stored weight is negative, a feature that is disliked can only take away.
+        vector = np.bincount(places, shares).clip(0 if plan.needs_overlap else -np.inf)
+    if not SMALLEST_ORDINARY < np.abs(vector).max() < LARGEST_ORDINARY:
+        return None
+    rows = Rows(np.array([0, len(vector)]), features, vector)
+    probes = Probes(VALUES, rows, vector, np.array([[1.0, 0.0]]))
+    return Probes(*probes[:4], *narrowed(vector[None])) if formula.dense else probes
 
 
 @kernel
