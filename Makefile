@@ -1,11 +1,12 @@
 # Each target sets up what it needs in a .venv* folder, given only Python 3.11 or later and make.
 PYTHON ?= python3
+ROUNDS ?= 300
 BIN := .venv/bin
 PEERS := $(wildcard benchmarks/requirements/*.txt)
 PINS := requirements/dev.txt requirements/scale.txt
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test scale lint proto baseline bench soak interop light installs pins clean
+.PHONY: run test scale lint proto baseline bench soak fuzz interop light installs pins clean
 
 run: .venv/ready
 	$(BIN)/nearwise serve $(ARGS)
@@ -45,6 +46,11 @@ bench: .venv-bench/ready
 
 soak: .venv/ready
 	$(BIN)/python -m tests.soak $(ARGS)
+
+# Malformed requests and files, with bounds checks on in every kernel.
+fuzz: .venv/ready
+	NUMBA_BOUNDSCHECK=1 NEARWISE_FUZZ_ROUNDS=$(ROUNDS) \
+		$(BIN)/pytest tests/ops/test_malformed.py tests/cli/test_formats.py
 
 # Also needs Node.js, Go and grpcurl: see docs/grpc.md.
 interop: .venv/ready
