@@ -86,4 +86,6 @@ def private_driver(kind: type[D], path: str | os.PathLike[str] | None) -> D:
     server = PrivateServer(path)
     driver = kind(Settings(server.address, server.api_key, tls=False, retry_for=DEFAULT_RETRY_FOR))
     driver.on_close = server.close
+    if isinstance(driver, Blocking):
+        server.channels.callback(driver.channel.close)
     return driver

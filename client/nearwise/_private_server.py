@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import weakref
+from contextlib import ExitStack
 from pathlib import Path
 
 from nearwise._errors import Error, Unavailable
@@ -37,7 +38,11 @@ class PrivateServer:
             # Ctrl-C in a notebook or a shell is meant for the call, not for the server.
             start_new_session=True,
         )
-        self._finalize = weakref.finalize(self, _stop, process, temporary, os.getpid())
+        # Closed first: gRPC logs a warning when a server leaves a channel that is still open.
+        self.channels = ExitStack()
+        self._finalize = weakref.finalize(
+            self, _stop, process, self.channels, temporary, os.getpid()
+        )
         assert process.stdout is not None
         line = process.stdout.readline()
         if not line.startswith(_READY):
@@ -54,9 +59,12 @@ def _command(store: Path | str) -> list[str]:
     return [sys.executable, "-P", "-m", "nearwise_server", *options]
 
 
-def _stop(process: "subprocess.Popen[str]", temporary: str | None, owner: int) -> None:
+def _stop(
+    process: "subprocess.Popen[str]", channels: ExitStack, temporary: str | None, owner: int
+) -> None:
     if os.getpid() != owner:
         return
+    channels.close()
     # A forked child may hold stdin open, so closing it is not enough.
     process.terminate()
     try:

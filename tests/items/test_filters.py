@@ -115,7 +115,7 @@ def things(client, name):
 @pytest.mark.parametrize(
     ("where", "message"),
     [
-        ({"yaer": 1}, "'yaer' is one that no item has; the fields are 'lang', 'seen'"),
+        ({"yaer": 1}, "'yaer' is one that no item has; the metadata fields are 'lang', 'seen'"),
         ({"year": "2000"}, "'year' is an integer, but is compared with text"),
         ({"year": True}, "compared with true or false"),
         ({"lang": {"in": [1]}}, "compared with an integer"),

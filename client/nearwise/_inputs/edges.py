@@ -50,17 +50,17 @@ def is_networkx(edges: object) -> bool:
 def as_edges(edges: EdgesLike, directed: bool, weight: str | None = None) -> Edges:
     """Reads edges. `weight` names the column, or the networkx attribute, of their lengths."""
     if is_networkx(edges):
-        return _networkx_edges(edges, directed, weight or "weight")
+        return _networkx_edges(edges, directed, weight)
     if foreign.is_scipy(edges):
         return _scipy_edges(edges)
     if foreign.is_frame(edges) or (
         isinstance(edges, dict) and {"source", "target"} <= edges.keys()
     ):
         return _frame_edges(foreign.columns_of(edges, "edges"), weight)
-    rows = foreign.values_of(edges, "edges")
+    rows = foreign.values_of(foreign.in_any_order(edges), "edges")
     if isinstance(rows, np.ndarray) and len(rows):
         return _array_edges(rows)
-    return _tuple_edges(list(rows), weight or "weight")
+    return _tuple_edges(list(rows), weight)
 
 
 def _checked(sources: Any, targets: Any, weights: Any = None) -> Edges:
@@ -77,7 +77,7 @@ def _checked(sources: Any, targets: Any, weights: Any = None) -> Edges:
     )
 
 
-def _tuple_edges(rows: list[Any], weight: str) -> Edges:
+def _tuple_edges(rows: list[Any], weight: str | None) -> Edges:
     if not (set(map(type, rows)) <= {tuple, list} and set(map(len, rows)) <= {2, 3}):
         for position, row in enumerate(rows):
             if not isinstance(row, tuple | list | np.ndarray) or len(row) not in (2, 3):
@@ -87,10 +87,16 @@ def _tuple_edges(rows: list[Any], weight: str) -> Edges:
     if max(map(len, rows), default=2) == 3:
         weights = [row[2] if len(row) == 3 else 1 for row in rows]
         if any(issubclass(kind, Mapping) for kind in set(map(type, weights))):
-            weights = [
-                each.get(weight, 1) if isinstance(each, Mapping) else each for each in weights
-            ]
+            weights = _attribute(weights, weight)
     return _checked([row[0] for row in rows], [row[1] for row in rows], weights)
+
+
+def _attribute(given: list[Any], weight: str | None) -> list[Any]:
+    """Reads weights from dicts of attributes. An edge without one weighs 1."""
+    if weight and not any(weight in each for each in given if isinstance(each, Mapping)):
+        raise InvalidInput(f"no edge has the attribute {weight!r}")
+    name = weight or "weight"
+    return [each.get(name, 1) if isinstance(each, Mapping) else each for each in given]
 
 
 def _array_edges(array: NDArray[Any]) -> Edges:
@@ -133,9 +139,9 @@ def _scipy_edges(matrix: Any) -> Edges:
     return edges
 
 
-def _networkx_edges(graph: Any, directed: bool, weight: str) -> Edges:
+def _networkx_edges(graph: Any, directed: bool, weight: str | None) -> Edges:
     both_ways = directed and not graph.is_directed()
-    listed = (graph.to_directed(as_view=True) if both_ways else graph).edges(data=weight, default=1)
+    listed = (graph.to_directed(as_view=True) if both_ways else graph).edges(data=True)
     nodes = as_keys(list(graph), "nodes")
     edges = _tuple_edges(list(listed), weight)
     edges.nodes = nodes

@@ -15,9 +15,9 @@ from google.protobuf.descriptor import FieldDescriptor
 
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs.filters import write_filter
-from nearwise._inputs.foreign import is_pandas_column, values_of
+from nearwise._inputs.foreign import in_any_order, is_pandas_column, values_of
 from nearwise._inputs.item import write_bins, write_item
-from nearwise._inputs.keys import as_keys, write_key
+from nearwise._inputs.keys import as_key_set, as_keys, write_key
 from nearwise._inputs.options import Additive, Analyzer, Dirichlet, JelinekMercer, Within
 from nearwise._inputs.records import write_schema
 from nearwise._inputs.scalars import Strings, as_numbers, at, check_text
@@ -28,6 +28,17 @@ SMOOTHINGS: dict[type, str] = {
     Additive: "additive",
     Dirichlet: "dirichlet",
     JelinekMercer: "jelinek_mercer",
+}
+_MEASURE_PARAMETERS = [
+    name for name in measure_pb2.Measure.DESCRIPTOR.fields_by_name if name != "name"
+]
+# What other libraries call the commonest options.
+_OUR_NAMES = {
+    "top_k": "k",
+    "limit": "k",
+    "n_neighbors": "k",
+    "filter": "where",
+    "metric": "measure",
 }
 _EXPECTED = {
     FieldDescriptor.CPPTYPE_BOOL: "True or False",
@@ -53,6 +64,10 @@ def write_measure(
 ) -> None:
     if name is not None:
         _set(message, message.DESCRIPTOR.fields_by_name["name"], name, "measure")
+    for unknown in parameters.keys() - _MEASURE_PARAMETERS:
+        if unknown in _OUR_NAMES:
+            raise InvalidInput(f"there is no parameter {unknown!r}; use {_OUR_NAMES[unknown]!r}")
+        raise InvalidInput(f"there is no parameter {_unknown(unknown, _MEASURE_PARAMETERS)}")
     if parameters:
         fill(message, **parameters)
 
@@ -65,7 +80,7 @@ def enum_numbers(enum: Any) -> dict[str, int]:
 
 
 def _unknown(value: object, known: Iterable[str]) -> str:
-    if close := difflib.get_close_matches(str(value).lower(), known, 1):
+    if close := difflib.get_close_matches(str(value).lower(), known, 1, 0.7):
         return f"{show(value)}; did you mean {close[0]!r}?"
     return f"{show(value)}; the choices are {', '.join(known)}"
 
@@ -79,7 +94,7 @@ def _set(message: Any, field: Any, value: Any, name: str) -> None:
             raise InvalidInput(f"there is no {name} {_unknown(value, numbers)}")
         setattr(message, field.name, numbers[value])
     elif hasattr(getattr(message, field.name), "extend"):
-        _extend(message, field, values_of(value, name), name)
+        _extend(message, field, value, name)
     elif field.type == FieldDescriptor.TYPE_STRING:
         setattr(message, field.name, check_text(value, name))
     else:
@@ -99,8 +114,10 @@ def _set_scalar(message: Any, field: Any, value: Any, name: str) -> None:
 def _extend(message: Any, field: Any, values: Any, name: str) -> None:
     """Fills a repeated field. A matrix of numbers goes in row-major order."""
     if field.type == FieldDescriptor.TYPE_STRING:
-        getattr(message, field.name).extend(Strings(list(values), at(name)).values)
+        strings = list(values_of(in_any_order(values), name))
+        getattr(message, field.name).extend(Strings(strings, at(name)).values)
         return
+    values = values_of(values, name)
     if isinstance(values, list) and values and isinstance(values[0], list | tuple | np.ndarray):
         values = [number for row in values for number in values_of(row, f"a row of {name}")]
     put_array(message, field.name, as_numbers(values, at(name)))
@@ -130,6 +147,11 @@ def _write_weights(message: items_pb2.Weights, weights: Any, name: str) -> None:
     message.SetInParent()
 
 
+def _write_where(message: Any, where: Any, _: str) -> None:
+    if not isinstance(where, Mapping) or where:
+        write_filter(message, where)
+
+
 def _writer_of(kind: type) -> Callable[[Any, Any, str], None]:
     """Makes the writer of a dataclass whose fields are those of its message."""
 
@@ -144,10 +166,10 @@ def _writer_of(kind: type) -> Callable[[Any, Any, str], None]:
 _WRITERS: dict[str, Callable[[Any, Any, str], None]] = {
     "Analyzer": _writer_of(Analyzer),
     "Bins": lambda message, bins, _: write_bins(message, bins),
-    "Filter": lambda message, where, _: write_filter(message, where) if where != {} else None,
+    "Filter": _write_where,
     "Item": write_item,
     "Key": write_key,
-    "Keys": lambda message, keys, name: as_keys(keys, name).write(message),
+    "Keys": lambda message, keys, name: as_key_set(keys, name).write(message),
     "Schema": write_schema,
     "Smoothing": _write_smoothing,
     "Weights": _write_weights,

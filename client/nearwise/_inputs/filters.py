@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from nearwise._errors import InvalidInput, LimitExceeded, show
+from nearwise._inputs.foreign import in_any_order
 from nearwise._inputs.scalars import at, check_text
 from nearwise._inputs.tables import as_column
 from nearwise.v1 import filter_pb2, values_pb2
@@ -61,7 +62,8 @@ def _write_condition(
     if operator in _COMPARISONS:
         _write_value(getattr(message, operator), operand, name)
     elif operator == "in":
-        as_column(operand, f"{name}['in']", at(f"{name}['in']")).write(message.one_of)
+        listed = f"{name}['in']"
+        as_column(in_any_order(operand), listed, at(listed)).write(message.one_of)
         message.one_of.SetInParent()
     elif operator != "exists":
         known = ", ".join((*_COMPARISONS, "in", "exists", "and", "or", "not"))

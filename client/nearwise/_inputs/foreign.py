@@ -58,6 +58,13 @@ def columns_of(table: Any, field: str) -> dict[str, Any]:
     return columns
 
 
+def with_columns_like(frame: Any, model: Any) -> Any:
+    """Puts a frame's columns in the order of another frame's, if they have the same names."""
+    if is_frame(frame) and is_frame(model) and set(frame.columns) == set(model.columns):
+        return frame[list(model.columns)]
+    return frame
+
+
 def pick(columns: dict[str, Any], name: str, field: str) -> Any:
     if name not in columns:
         raise InvalidInput(f"{field} has no column {name!r}; it has {', '.join(columns)}")
@@ -76,6 +83,8 @@ def values_of(values: Any, field: str) -> Values:
         return np.arange(values.start, values.stop, values.step)
     if isinstance(values, np.ndarray) and values.ndim:
         return values if values.dtype.kind in "biufM" else values.tolist()
+    if isinstance(values, set | frozenset) and len(values) > 1:
+        raise InvalidInput(f"{field} is a set, but its order matters here; use a list")
     # networkx's views of nodes and edges are both mappings and sets.
     is_dict = isinstance(values, Mapping) and not isinstance(values, AbstractSet)
     if is_dict or isinstance(values, str | bytes | np.ndarray) or not isinstance(values, Iterable):
@@ -83,6 +92,11 @@ def values_of(values: Any, field: str) -> Values:
     if is_frame(values):
         raise InvalidInput(f"{field} must be one column, not a whole data frame")
     return list(values)
+
+
+def in_any_order(values: Any) -> Any:
+    """Lets a set pass `values_of`, where nothing is matched by position."""
+    return list(values) if isinstance(values, set | frozenset) else values
 
 
 def _polars_values(column: Any) -> Values:

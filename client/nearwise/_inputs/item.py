@@ -96,9 +96,11 @@ def _write_sequence(message: items_pb2.Item, values: foreign.Values, name: str) 
 
 def _why_no_item(value: object, name: str) -> str:
     if foreign.is_column(value):
+        by_label = ", or column.to_dict() if its index names the features"
         return (
             f"{name} is a data-frame column, which may hold observations or weights. For "
-            "observations write nw.Sample(column). For weights write column.to_numpy()."
+            "observations write nw.Sample(column). For weights write column.to_numpy()"
+            f"{by_label if foreign.is_pandas_column(value) else ''}."
         )
     return (
         f"{name} is {'null' if value is None else show(value)}; an item is a string, set, dict, "

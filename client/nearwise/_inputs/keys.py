@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearwise._errors import InvalidInput, show
-from nearwise._inputs.foreign import Values, is_polars_type, values_of
+from nearwise._inputs.foreign import Values, in_any_order, is_polars_type, values_of
 from nearwise._inputs.scalars import Label, Strings, at, check_text, refuse_missing
 from nearwise._types import Ints
 from nearwise.v1 import keys_pb2
@@ -58,6 +58,11 @@ def as_keys(keys: Any, field: str) -> Keys:
     return checked_keys(
         [keys] if isinstance(keys, KEY_TYPES) else values_of(keys, field), at(field)
     )
+
+
+def as_key_set(keys: Any, field: str) -> Keys:
+    """As `as_keys`, where their order means nothing."""
+    return as_keys(in_any_order(keys), field)
 
 
 def checked_keys(values: Values, label: Label) -> Keys:

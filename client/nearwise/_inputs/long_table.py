@@ -78,8 +78,11 @@ def _stable_sort(values: Ints) -> tuple[Ints, Ints]:
     return order, packed
 
 
-def join_metadata(metadata: TableLike, id_column: str, ids: Keys) -> Table:
-    """Returns one row of metadata an id, from a table with the ids or a dict from id to dict."""
+def join_metadata(metadata: TableLike, id_column: str, ids: Keys) -> tuple[Table, Ints]:
+    """Reads a table with the ids, or a dict from id to dict.
+
+    Returns one row an id, and the positions of the ids that it does not list.
+    """
     if isinstance(metadata, Mapping) and id_column not in metadata:
         columns, count = raw_columns(list(metadata.values()), "metadata")
         keys = as_keys(list(metadata), "metadata")
@@ -96,4 +99,5 @@ def join_metadata(metadata: TableLike, id_column: str, ids: Keys) -> Table:
         raise InvalidInput(f"metadata lists the id {show(repeated)} twice")
     rows = np.array([row_of.get(key, -1) for key in ids.to_list()], np.int64)
     typed = typed_table(columns, count, "metadata").columns
-    return Table({name: take(column, rows) for name, column in typed.items()}, len(ids))
+    table = Table({name: take(column, rows) for name, column in typed.items()}, len(ids))
+    return table, np.flatnonzero(rows < 0)

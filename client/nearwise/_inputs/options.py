@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from nearwise._types import ItemLike, Key
 
@@ -54,6 +54,11 @@ class Analyzer:
     stop_words: Sequence[str] = ()
 
 
+class _Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
 @dataclass(frozen=True)
 class Within:
     """Limits a search to the ids that are at most `radius` from `source` in a graph.
@@ -61,7 +66,10 @@ class Within:
     With `hops`, distance counts edges and ignores their weights.
     """
 
-    graph: str
+    graph: str | _Named
     source: Key
     radius: float
     hops: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "graph", getattr(self.graph, "name", self.graph))

@@ -93,8 +93,6 @@ def _write_attribute(message: pb.Attribute, attribute: Any, field: str) -> None:
 
 
 def _write_levels(message: pb.Attribute, levels: Any, field: str) -> None:
-    if isinstance(levels, set | frozenset):
-        raise InvalidInput(f"{field} is a set, which has no order; use a list")
     if isinstance(levels, Mapping):
         put_array(message, "positions", as_numbers(list(levels.values()), at(field)))
         levels = list(levels)
@@ -134,7 +132,10 @@ def as_records(records: Any, field: str) -> RecordRows:
 
 def one_record(record: Any, name: str) -> RecordRows:
     if not isinstance(record, Mapping):
-        raise InvalidInput(f"{name} is {show(record)}; a record is a dict from column to value")
+        given = (
+            "a Series; write row.to_dict(), as" if foreign.is_column(record) else f"{show(record)};"
+        )
+        raise InvalidInput(f"{name} is {given} a record is a dict from column to value")
     return as_records([record], name)
 
 

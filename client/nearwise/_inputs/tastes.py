@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nearwise._errors import InvalidInput
-from nearwise._inputs.foreign import values_of
-from nearwise._inputs.keys import as_keys
+from nearwise._inputs.foreign import is_instance, values_of
+from nearwise._inputs.keys import as_key_set
 from nearwise._inputs.scalars import as_numbers
 from nearwise._types import Ints, KeysLike
 from nearwise.v1 import search_service_pb2
@@ -21,11 +21,24 @@ def as_taste(positive: Opinions, negative: Opinions | None, suffix: str = "") ->
     for side, opinions in (("positive", positive), ("negative", negative)):
         if opinions is not None:
             name = side + suffix
-            as_keys(opinions, name).write(getattr(taste, side))
+            _refuse_labelled(opinions, name)
+            as_key_set(opinions, name).write(getattr(taste, side))
             if isinstance(opinions, Mapping):
                 weights = as_numbers(list(opinions.values()), f"a weight of {name}".format)
                 put_array(taste, f"{side}_weights", weights)
     return taste
+
+
+def _refuse_labelled(column: Any, name: str) -> None:
+    """A column cut from a frame has a name of its own, and an index without one."""
+    if not is_instance(column, "pandas", "Series"):
+        return
+    is_numbered = column.index.dtype.kind in "iu" and column.index.name is None
+    if not is_numbered or (column.name is None and list(column.index) != list(range(len(column)))):
+        raise InvalidInput(
+            f"{name} is a Series whose ids may be its index or its values. For weights by id "
+            "write series.to_dict(). For a list of ids write series.to_list()."
+        )
 
 
 class Tastes:

@@ -8,7 +8,7 @@ import numpy as np
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs.fields import fill, write_measure
 from nearwise._inputs.items import as_rows
-from nearwise._inputs.keys import INT64_RANGE, as_keys
+from nearwise._inputs.keys import INT64_RANGE, as_key_set
 from nearwise._inputs.scalars import at
 from nearwise._inputs.tables import as_column
 from nearwise._operation import D, Handle, numeric_operation, operation
@@ -159,7 +159,7 @@ class CollectionAnalysis(CollectionHandle[D]):
                 yield from self._check_number_lists("queries")
             rows.write(request.queries.items, slice(0, len(rows)))
         if query_ids is not None:
-            as_keys(query_ids, "query_ids").write(request.queries.ids)
+            as_key_set(query_ids, "query_ids").write(request.queries.ids)
         if query_labels is not None:
             as_column(query_labels, "query_labels", at("query_labels")).write(request.query_labels)
         return Evaluation(list(named), (yield request)[-1])

@@ -8,7 +8,7 @@ from nearwise._errors import DeadlineExceeded
 from nearwise._inputs import split
 from nearwise._inputs.edges import Edges, as_edges, is_networkx
 from nearwise._inputs.fields import fill
-from nearwise._inputs.keys import as_keys
+from nearwise._inputs.keys import as_key_set
 from nearwise._inputs.scalars import check_text
 from nearwise._operation import D, Handle, operation
 from nearwise._results.graph_data import GraphData
@@ -34,7 +34,7 @@ def _edge_requests(kind: type[Any], graph: str, edges: Edges) -> list[Any]:
 
 def _additions(graph: str, edges: Edges, nodes: KeysLike | None) -> list[Any]:
     requests = _edge_requests(pb.AddEdgesRequest, graph, edges)
-    for listed in (edges.nodes, as_keys(() if nodes is None else nodes, "nodes")):
+    for listed in (edges.nodes, as_key_set(() if nodes is None else nodes, "nodes")):
         for span in split.spans(nodes=listed):
             if listed.nbytes > split.PART_BYTES:
                 requests.append(pb.AddEdgesRequest())

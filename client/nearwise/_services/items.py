@@ -6,7 +6,7 @@ from typing import Any, Literal
 from nearwise._errors import InvalidInput
 from nearwise._inputs.fields import fill
 from nearwise._inputs.items import as_rows
-from nearwise._inputs.keys import Keys, as_keys
+from nearwise._inputs.keys import Keys, as_key_set, as_keys
 from nearwise._inputs.long_table import LongTable, group_rows, join_metadata
 from nearwise._inputs.rows import Rows
 from nearwise._inputs.split import spans
@@ -18,8 +18,9 @@ from nearwise._results.stored import StoredItem, StoredItems, StoredReader, read
 from nearwise._services.collection_handle import CollectionHandle
 from nearwise._services.common import write
 from nearwise._transport.steps import Steps, Stream
-from nearwise._types import ItemsLike, KeysLike, TableLike
+from nearwise._types import Ints, ItemsLike, KeysLike, TableLike
 from nearwise.v1 import collection_service_pb2 as pb
+from nearwise.wire import put_array
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,19 @@ class Batch:
     ids: Keys
     items: Rows | None = None
     metadata: Table | None = None
+    keep_metadata: Ints | None = None
 
     def requests(self, kind: type[Any], **fields: Any) -> list[Any]:
-        requests = []
-        for span in spans(**vars(self)):
+        requests, kept = [], self.keep_metadata
+        given: dict[str, Any] = {"ids": self.ids, "items": self.items, "metadata": self.metadata}
+        for span in spans(**given):
             requests.append(fill(kind(), **fields))
-            for name, rows in vars(self).items():
+            for name, rows in given.items():
                 if rows is not None:
                     rows.write(getattr(requests[-1], name), span)
+            if kept is not None:
+                within = kept[slice(*kept.searchsorted([span.start, span.stop]))]
+                put_array(requests[-1], "keep_metadata", within - span.start)
         return requests
 
 
@@ -47,9 +53,9 @@ def as_batch(
         if ids is not None:
             raise InvalidInput("a long table brings its own ids; give no others")
         keys, rows = group_rows(items)
-        return Batch(
-            keys, rows, None if metadata is None else join_metadata(metadata, items.id, keys)
-        )
+        if metadata is None:
+            return Batch(keys, rows)
+        return Batch(keys, rows, *join_metadata(metadata, items.id, keys))
     table = None if metadata is None else as_table(metadata, "metadata")
     return Batch(as_keys(ids, "ids"), as_rows(items, "items", records=records), table)
 
@@ -83,7 +89,8 @@ class Items(CollectionHandle[D]):
         """Adds or replaces the items of a long table, and returns their number.
 
         `id`, `feature` and `weight` name its columns. Without `weight`, rows are counted.
-        `metadata` is a table that also has the `id` column, or a dict from id to dict.
+        `metadata` is a table that also has the `id` column, or a dict from id to dict. An item
+        that it does not list keeps its stored metadata.
         """
         table = LongTable(frame, id=id, feature=feature, weight=weight)
         return (yield from self._write(pb.UpsertRequest, as_batch(None, table, metadata)))
@@ -108,13 +115,13 @@ class Items(CollectionHandle[D]):
     @operation
     def delete(self, ids: KeysLike) -> Steps[int]:
         """Removes items, and returns how many of them were stored."""
-        return (yield from self._write(pb.DeleteRequest, Batch(as_keys(ids, "ids"))))
+        return (yield from self._write(pb.DeleteRequest, Batch(as_key_set(ids, "ids"))))
 
     @operation
     def get(self, ids: KeysLike) -> Steps[StoredItems]:
         """Reads items in the order asked. An id that is not stored raises `NotFound`."""
         replies = []
-        for request in Batch(as_keys(ids, "ids")).requests(
+        for request in Batch(as_key_set(ids, "ids")).requests(
             pb.GetItemsRequest, collection=self.name
         ):
             replies += yield request

@@ -141,18 +141,20 @@ class DropCollectionResponse(_message.Message):
     def __init__(self, revision: _Optional[int] = ...) -> None: ...
 
 class UpsertRequest(_message.Message):
-    __slots__ = ("collection", "ids", "items", "metadata", "request_id")
+    __slots__ = ("collection", "ids", "items", "metadata", "request_id", "keep_metadata")
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     IDS_FIELD_NUMBER: _ClassVar[int]
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    KEEP_METADATA_FIELD_NUMBER: _ClassVar[int]
     collection: str
     ids: _keys_pb2.Keys
     items: _items_pb2.Items
     metadata: _values_pb2.Table
     request_id: str
-    def __init__(self, collection: _Optional[str] = ..., ids: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., items: _Optional[_Union[_items_pb2.Items, _Mapping]] = ..., metadata: _Optional[_Union[_values_pb2.Table, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+    keep_metadata: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, collection: _Optional[str] = ..., ids: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., items: _Optional[_Union[_items_pb2.Items, _Mapping]] = ..., metadata: _Optional[_Union[_values_pb2.Table, _Mapping]] = ..., request_id: _Optional[str] = ..., keep_metadata: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class UpsertResponse(_message.Message):
     __slots__ = ("revision", "count")

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Bytes, Codes, Ints, offsets_of, row_of
+from nearwise_server.arrays import Bools, Bytes, Codes, Ints, offsets_of, row_of
 from nearwise_server.catalog.collection import Collection
 from nearwise_server.catalog.collection_log import delete_chunks, put_chunks
 from nearwise_server.catalog.state import Chunk, Edit
 from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.items import metadata
 from nearwise_server.items.batch import Batch
 from nearwise_server.items.coding import dense_rows, sparse_rows
 from nearwise_server.items.records import check_sizes, record_rows
@@ -22,12 +23,24 @@ from nearwise_server.search.snapshot import Snapshot
 
 
 def upsert(
-    collection: Collection, keys: Keys, batch: Batch, frame: pl.DataFrame | None
+    collection: Collection,
+    keys: Keys,
+    batch: Batch,
+    frame: pl.DataFrame | None,
+    kept: Bools | None = None,
 ) -> Edit[Collection]:
+    """Stored metadata stays if there is no `frame`, and in the rows that are `kept`."""
     _check_distinct(keys)
     snapshot, ids, rows = _coded(collection.snapshot, keys, batch, keep_zeros=False)
     if frame is None:
         frame = snapshot.metadata_of(ids)
+    elif kept is not None and kept.any():
+        # Stacking would quietly convert between types that conflict.
+        metadata.merged_schema(snapshot.schema, frame, _describer(keys))
+        both = metadata.stack([frame, snapshot.metadata_of(ids[kept])])
+        frame = metadata.take(
+            both, np.where(kept, len(ids) + kept.cumsum() - 1, np.arange(len(ids)))
+        )
     return _put(collection, snapshot, Items(ids, rows, frame), batch.forms)
 
 

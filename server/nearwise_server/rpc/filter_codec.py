@@ -47,7 +47,9 @@ def _condition(message: filter_pb2.Condition, schema: Schema) -> Where:
     if name not in schema:
         known = ", ".join(map(quote, sorted(schema)[:_FIELDS_SHOWN])) or "none"
         more = " and more" if len(schema) > _FIELDS_SHOWN else ""
-        raise InvalidInput(f"{place} is one that no item has; the fields are {known}{more}")
+        raise InvalidInput(
+            f"{place} is one that no item has; the metadata fields are {known}{more}"
+        )
     held = schema[name]
     if test is None:
         raise InvalidInput(f"{place} has no test")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import polars as pl
 
 from nearwise.v1 import collection_service_pb2 as pb
+from nearwise.wire import get_array
+from nearwise_server.arrays import Bools
 from nearwise_server.catalog import collection_edits as edits
 from nearwise_server.catalog.collection import Collection
 from nearwise_server.catalog.state import Edit
@@ -51,6 +54,7 @@ class Write:
         self._batches: list[Batch] = []
         self._frames: list[pl.DataFrame] = []
         self._schema: metadata.Schema = {}
+        self._kept: list[Bools] = [np.empty(0, np.bool_)]
 
     def extended(self, parts: Iterable[WritePart]) -> Write:
         for part in parts:
@@ -65,6 +69,8 @@ class Write:
                 _check_count(ids, len(self._batches[-1]), "items")
             if isinstance(part, pb.UpsertRequest | pb.SetMetadataRequest):
                 self._add_metadata(part, ids)
+            if isinstance(part, pb.UpsertRequest):
+                self._kept.append(_kept_rows(part, len(ids)))
         return self
 
     def apply(self, collection: Collection) -> Edit[Collection]:
@@ -81,7 +87,7 @@ class Write:
         batch = concatenate_batches(self._batches or [decode_plain([], self._analyzer, "item")])
         if self._operation is pb.UpdateRequest:
             return edits.update(collection, ids, batch, self._mode)
-        return edits.upsert(collection, ids, batch, frame)
+        return edits.upsert(collection, ids, batch, frame, np.concatenate(self._kept))
 
     def _add_metadata(self, part: pb.UpsertRequest | pb.SetMetadataRequest, ids: Keys) -> None:
         if part.HasField("metadata") or isinstance(part, pb.SetMetadataRequest):
@@ -96,6 +102,16 @@ class Write:
 
 def _mode_of(part: WritePart) -> str:
     return enum_name(part, "mode", "set") if isinstance(part, pb.UpdateRequest) else ""
+
+
+def _kept_rows(part: pb.UpsertRequest, count: int) -> Bools:
+    kept = np.zeros(count, np.bool_)
+    if part.keep_metadata:
+        positions = get_array(part.keep_metadata, np.int64)
+        if not 0 <= positions.min() <= positions.max() < count:
+            raise InvalidInput(f"`keep_metadata` must hold positions among the {count} ids")
+        kept[positions] = True
+    return kept
 
 
 def _check_count(ids: Keys, count: int, what: str) -> None:
