@@ -1,5 +1,6 @@
 """`nearwise search`, `join` and `compare`."""
 
+import math
 import sys
 from collections.abc import Generator
 from contextlib import closing
@@ -159,7 +160,10 @@ def compare(
         parts = scorer.explain(*sides, measure, **parameters)
         columns = {"feature": parts.features, "contribution": parts.contributions}
         caption = f"The score is {parts.score:.6g}. {meaning(parts.details)}"
-        show([columns | {"left": parts.left, "right": parts.right}], format, caption)
+        # A record's text has no weight, and neither has a missing value.
+        for side, weights in ("left", parts.left), ("right", parts.right):
+            columns[side] = [None if math.isnan(each) else each for each in weights.tolist()]
+        show([columns], format, caption)
     else:
         score = scorer.compare(*sides, measure, details=True, **parameters)
         show([{"score": [score.value]}], format, meaning(score.details))

@@ -17,7 +17,7 @@ from nearwise_server.measures import gower
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.frames import Frame, Norm, norm_ratio
 from nearwise_server.measures.pair import LARGEST_ORDINARY, SMALLEST_ORDINARY
-from nearwise_server.search.index import BLOCK, NO_TERMS, Index, layout_of, narrowed
+from nearwise_server.search.index import BLOCK, NO_TERMS, Index, layout_of, narrowed, tiled
 from nearwise_server.search.levels import level_of, multiplied
 
 # A stale frame loosens the bounds, and distances in many dimensions differ by little.
@@ -75,9 +75,9 @@ def _build(formula: Formula, frame: Frame, rows: Rows, chosen: Ints | None) -> I
         vectors, scales, sizes = vectors[order], scales[order], sizes[order]
         scales[np.isnan(sizes)] = np.inf
     else:
-        vectors, scales, sizes = _tiled(_clipped(points)), np.ones(len(order)), np.ones(len(order))
+        vectors, scales, sizes = _clipped(points), np.ones(len(order)), np.ones(len(order))
     positions = (order if chosen is None else chosen[order]).astype(np.int32)
-    return Index(layout_of(formula, positions, scales, sizes), NO_TERMS, vectors)
+    return Index(layout_of(formula, positions, scales, sizes), NO_TERMS, tiled(vectors))
 
 
 def _directions(points: Floats) -> tuple[Array, Floats, Floats]:
@@ -91,13 +91,6 @@ def _directions(points: Floats) -> tuple[Array, Floats, Floats]:
 
 def _clipped(points: Floats) -> Array:
     return np.clip(points, -_FARTHEST, _FARTHEST, out=points).astype(np.float32)
-
-
-def _tiled(vectors: Array) -> Array:
-    """Stores each block of rows column by column, in a matrix of the same width."""
-    padded = np.pad(vectors, ((0, -len(vectors) % BLOCK), (0, 0)))
-    tiles = padded.reshape(-1, BLOCK, padded.shape[1]).transpose(0, 2, 1)
-    return np.ascontiguousarray(tiles).reshape(padded.shape)
 
 
 def meet(formula: Formula, framed: Framed, queries: Rows) -> Met:

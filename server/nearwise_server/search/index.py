@@ -60,7 +60,7 @@ class Terms(NamedTuple):
 class Index(NamedTuple):
     layout: Layout
     terms: Terms  # Empty for dense rows.
-    vectors: Array  # Dense rows in float32, of norm 1 at most. Empty for sparse rows.
+    vectors: Array  # Dense rows in float32, `tiled`. Empty for sparse rows.
 
     @property
     def nbytes(self) -> int:
@@ -103,6 +103,7 @@ def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | No
     terms, matrix = NO_TERMS, NO_VECTORS
     if formula.dense and len(order):
         matrix, scales = narrowed(vectors.reshape(rows.height, -1)[order], projection)
+        matrix = tiled(matrix)
     else:
         is_norm = projection in (bounds.VALUES, bounds.ROOTS)
         scales = np.where(sizes > 0, sizes, 1.0) if is_norm else np.ones(len(order))
@@ -129,6 +130,14 @@ def narrowed(vectors: Floats, projection: int | None = None) -> tuple[Array, Flo
         # The order of size says nothing of these norms, and unlike ones would loosen a block.
         norms[:] = norms.max()
     return (vectors / np.where(norms > 0, norms, 1)[:, None]).astype(np.float32), norms
+
+
+def tiled(vectors: Array) -> Array:
+    """Stores each block of rows column by column, in a matrix of the same width."""
+    padded = np.pad(vectors, ((0, -len(vectors) % BLOCK), (0, 0)))
+    tiles = aligned_zeros(padded.size, np.float32).reshape(-1, padded.shape[1], BLOCK)
+    tiles[:] = padded.reshape(-1, BLOCK, padded.shape[1]).transpose(0, 2, 1)
+    return tiles.reshape(padded.shape)
 
 
 def aligned_zeros(count: int, kind: type[np.generic]) -> Array:

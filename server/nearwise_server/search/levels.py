@@ -4,13 +4,17 @@ import numpy as np
 
 from nearwise_server.arrays import Array
 from nearwise_server.compiled import inline, kernel
-from nearwise_server.work import spans
+from nearwise_server.search import strips
+from nearwise_server.search.index import BLOCK
+from nearwise_server.search.strips import STRIP, add_product
 
 TOP_LEVEL = 65000
 NO_LEVELS = np.empty((0, 0), np.uint16)
 
-# So many float32 products are still in the core's cache when they are narrowed.
-_CELLS_PER_TILE = 1 << 17
+# The sums of this many queries fill the registers.
+_GROUP = 6
+# So many stored values stay in the core's cache for all the queries.
+_CACHED_VALUES = 1 << 16
 
 
 @inline
@@ -27,16 +31,41 @@ def slack_for(width: int) -> float:
 
 
 def multiplied(queries: Array, vectors: Array) -> Array:
-    """Returns the level of each query's product with each vector."""
+    """Returns the level of each query's product with each of some `tiled` vectors."""
     levels = np.empty((len(queries), len(vectors)), np.uint16)
-    for start, stop in spans(len(vectors), _CELLS_PER_TILE // len(queries) + 1):
-        _narrow(queries @ vectors[start:stop].T, levels, start)
+    tiles, products = (
+        vectors.reshape(-1, vectors.shape[1] * BLOCK),
+        np.empty(_GROUP * BLOCK, np.float32),
+    )
+    _fill_levels(queries, tiles, _CACHED_VALUES // tiles.shape[1] + 1, products, levels)
     return levels
 
 
+@inline
+def _multiply(queries: Array, first: int, tile: Array, products: Array) -> None:
+    """Takes six queries from `first` on, and repeats the last if there are fewer."""
+    last = len(queries) - 1
+    u, v, w = queries[first], queries[min(first + 1, last)], queries[min(first + 2, last)]
+    x, y = queries[min(first + 3, last)], queries[min(first + 4, last)]
+    z = queries[min(first + 5, last)]
+    for start in range(0, BLOCK, STRIP):
+        a = b = c = d = e = f = strips.filled(np.float32(0))
+        for k in range(len(u)):
+            strip = strips.load(tile, k * BLOCK + start)
+            a, b = add_product(a, strip, u[k]), add_product(b, strip, v[k])
+            c, d = add_product(c, strip, w[k]), add_product(d, strip, x[k])
+            e, f = add_product(e, strip, y[k]), add_product(f, strip, z[k])
+        for row, sums in enumerate((a, b, c, d, e, f)):
+            strips.store(products, row * BLOCK + start, sums)
+
+
 @kernel
-def _narrow(products: Array, levels: Array, start: int) -> None:
-    for query in range(len(products)):
-        given, narrowed = products[query], levels[query][start:]
-        for i in range(len(given)):
-            narrowed[i] = level_of(given[i])
+def _fill_levels(queries: Array, tiles: Array, run: int, products: Array, levels: Array) -> None:
+    for start in range(0, len(tiles), run):
+        for first in range(0, len(queries), _GROUP):
+            for tile in range(start, min(start + run, len(tiles))):
+                _multiply(queries, first, tiles[tile], products)
+                for row in range(min(_GROUP, len(queries) - first)):
+                    given, narrowed = products[row * BLOCK :], levels[first + row][tile * BLOCK :]
+                    for i in range(BLOCK):
+                        narrowed[i] = level_of(given[i])

@@ -165,7 +165,6 @@ def _sum_sparse(terms: Terms, probes: Probes, query: int, values: Array, sums: S
 def _sum_dense(products: Array, width: int, norm: float, values: Array) -> Scale:
     for i in range(len(products)):
         values[i] = products[i]
-    values[len(products) :] = 0
     return Scale(norm / TOP_LEVEL, slack_for(width))
 
 
