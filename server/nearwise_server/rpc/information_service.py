@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -91,9 +93,16 @@ def _entropy_measure(request: pb.EntropyRequest, analyzer: Analyzer) -> Measure:
     """An item's entropy is its cross entropy against itself, smoothing and refusals included."""
     shared = ("base", "smoothing", "dimension")
     given = {field.name: value for field, value in request.ListFields() if field.name in shared}
+    return _as_entropy(given, analyzer) if given else _PLAIN_ENTROPY
+
+
+def _as_entropy(given: dict[str, Any], analyzer: Analyzer) -> Measure:
     parameters = decode_parameters(measure_pb2.Measure(**given), analyzer)
     measure = resolve(parameters | {"name": "cross_entropy"})
     return replace(measure, spec=replace(measure.spec, name="entropy"))
+
+
+_PLAIN_ENTROPY = _as_entropy({}, Analyzer())
 
 
 def _decode_options(options: pb.InformationOptions) -> tuple[Method, Bins | None, float]:
@@ -109,7 +118,12 @@ def _decode_options(options: pb.InformationOptions) -> tuple[Method, Bins | None
 
 def _base(options: pb.InformationOptions) -> float:
     """Returns the base, with the default and the range that the measures have."""
-    given = {"base": options.base} if options.HasField("base") else {}
+    return _checked_base(options.base if options.HasField("base") else None)
+
+
+@lru_cache
+def _checked_base(base: float | None) -> float:
+    given = {} if base is None else {"base": base}
     return float(resolve(given | {"name": "cross_entropy"}).parameters["base"])
 
 

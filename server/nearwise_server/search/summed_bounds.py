@@ -64,7 +64,11 @@ def add_bounds(
         task = layout, sums.values, weights[q], disjoint, limits, reached
         # Told which branches of the bound cannot be taken, the compiler vectorises the rest.
         is_plain = formula.sign > 0 and formula.transform == f.NO_TRANSFORM
-        if is_plain and query.projection == PRESENCE:
+        if is_plain and query.projection == PRESENCE and formula.code == f.JACCARD:
+            _add_as(np.int64(f.JACCARD), np.int64(PRESENCE), formula, query, task)
+        elif is_plain and query.projection == PRESENCE and formula.code == f.COSINE:
+            _add_as(np.int64(f.COSINE), np.int64(PRESENCE), formula, query, task)
+        elif is_plain and query.projection == PRESENCE:
             _add_as(formula.code, np.int64(PRESENCE), formula, query, task)
         elif is_plain and query.projection == VALUES and formula.code == f.COSINE:
             _add_as(np.int64(f.COSINE), np.int64(VALUES), formula, query, task)
