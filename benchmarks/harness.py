@@ -22,12 +22,16 @@ class Result:
         """The best peer's cost over ours, so that above 1 is a win."""
         return min(self.peers.values()) / self.ours if self.peers else None
 
+    @property
+    def is_missed(self) -> bool:
+        return self.target is not None and self.ratio is not None and self.ratio < self.target
+
     def cells(self) -> list[str]:
         peers = sorted(self.peers.items(), key=lambda peer: peer[1])
         verdict = ""
         if self.target is not None and self.ratio is not None:
             verdict = f"{self.target:.2g}" if self.target < 10 else f"{self.target:.0f}"
-            verdict += ", met" if self.ratio >= self.target else ", **missed**"
+            verdict += ", **missed**" if self.is_missed else ", met"
         return [
             self.job,
             self.data,

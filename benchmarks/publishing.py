@@ -33,7 +33,9 @@ def publish(suites: list[str]) -> None:
         lines += ["| " + " | ".join(row.cells()) + " |" for row in rows]
     head = PAGE.read_text().partition(MARKER)[0]
     PAGE.write_text("\n".join([head + MARKER, _machine(), "", *lines, ""]))
-    _draw([row for suite in CHARTED for row in results.get(suite, []) if (row.target or 0) > 1])
+    main = [row for suite in CHARTED for row in results.get(suite, []) if (row.target or 0) > 1]
+    missed = [row for rows in results.values() for row in rows if row.is_missed]
+    _draw([row for row in main if not row.is_missed] + missed)
 
 
 def _load(suite: str) -> list[Result]:
@@ -60,14 +62,14 @@ def _draw(rows: list[Result]) -> None:
     figure = Figure((10, 1 + 0.26 * len(rows)), layout="constrained")
     axes, places = figure.subplots(), range(len(rows))
     ratios, targets = [row.ratio for row in rows], [row.target for row in rows]
-    colours = ["#2a7ab0" if row.ratio >= row.target else "#d0642a" for row in rows]
+    colours = ["#d0642a" if row.is_missed else "#2a7ab0" for row in rows]
     axes.barh(places, [ratio - 1 for ratio in ratios], left=1, color=colours)
     axes.scatter(targets, places, marker="|", s=160, color="black", label="target", zorder=3)
     for place, ratio, target in zip(places, ratios, targets, strict=True):
-        axes.text(max(ratio, target) * 1.08, place, f"{ratio:.3g}", va="center", size=8)
+        axes.text(max(ratio, target, 1) * 1.08, place, f"{ratio:.3g}", va="center", size=8)
     axes.set_yticks(places, [f"{row.job}, {row.data}" for row in rows], size=8)
-    axes.set(xscale="log", xlabel="times faster than the fastest peer", ylim=(len(rows), -1))
-    axes.set_xlim(min(1, *ratios), 2 * max(ratios))
+    axes.set(xscale="log", xlabel="speed as a multiple of the fastest peer's", ylim=(len(rows), -1))
+    axes.set_xlim(min(1, *ratios) / 1.2, 2 * max(ratios))
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.legend(loc="upper right")
+    axes.legend(loc="lower right")
     figure.savefig(CHART, dpi=110)
