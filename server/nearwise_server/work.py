@@ -22,7 +22,7 @@ caller_is_waiting: ContextVar[Callable[[], bool]] = ContextVar("waiting", defaul
 
 
 def _leave_the_cores_to_the_pool() -> None:
-    """BLAS would start threads of its own under each chunk, which then spin against the others."""
+    """BLAS would start threads of its own under each chunk, which spin against the others."""
     ThreadpoolController().limit(limits=1, user_api="blas")
 
 

@@ -76,11 +76,16 @@ def _copy(rows: Rows, row: int, pair: Pair, target: Floats) -> int:
 
 
 @inline
+def gain_of(formula: Formula, feature: int) -> float:
+    at = np.uint32(feature)
+    return float(formula.gains[at]) if at < len(formula.gains) else formula.default_gain
+
+
+@inline
 def _look_up_gains(formula: Formula, pair: Pair, count: int) -> None:
-    gains, known = pair.gains[:count], len(formula.gains)
+    gains = pair.gains[:count]
     for i in range(count):
-        feature = np.uint32(pair.features[i])
-        gains[i] = formula.gains[feature] if feature < known else formula.default_gain
+        gains[i] = gain_of(formula, pair.features[i])
 
 
 @inline

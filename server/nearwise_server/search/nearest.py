@@ -15,6 +15,7 @@ from nearwise_server.measures.definition import transformed
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import Pair, new_pair
 from nearwise_server.measures.scorer import Scorer, Side
+from nearwise_server.measures.spread import NO_SPREAD, new_spread
 from nearwise_server.search.heap import Heaps, new_heaps, sort_heap
 from nearwise_server.search.index import BLOCK
 from nearwise_server.search.plan import Load, Plan, Wanted
@@ -140,10 +141,11 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | No
         )
         blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
         sums, tournament, pair = _scratch.holding(blocks, side.longest + snapshot.longest)
+        spread = NO_SPREAD if plan.counted else new_spread(formula, side.rows)
         for segment in plan.segments:
             probes, products = plan.against(probes, segment)
             if search_segment(
-                formula, rules, probes, segment, products, sums, tournament, pair, heaps
+                formula, rules, probes, segment, products, sums, tournament, pair, spread, heaps
             ):
                 return None
     return hits_of(heaps, formula, plan.wanted.threshold)

@@ -1,7 +1,7 @@
 """The filter's second step: visits rows from the best bound down, and scores those that may win."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from nearwise_server.measures import bounds
 from nearwise_server.measures.bounds import Numbers, best_key
 from nearwise_server.measures.definition import score_rows
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.pair import Pair, shared_count
+from nearwise_server.measures.pair import IN_ORDER, Pair, shared_count
+from nearwise_server.measures.spread import clear, score_spread, spread_out
 from nearwise_server.measures.vectors import score_counts
 from nearwise_server.search import lanes
 from nearwise_server.search.heap import Heaps, least_key, offer
@@ -131,6 +132,11 @@ def _is_left_out(rules: Rules, heaps: Heaps, query: int, code: int) -> bool:
 
 
 @inline
+def _length(rows: Rows, row: int) -> int:
+    return int(rows.offsets[row + 1] - rows.offsets[row])
+
+
+@inline
 def _visit(
     formula: Formula,
     rules: Rules,
@@ -140,6 +146,8 @@ def _visit(
     position: int,
     level: int,
     pair: Pair,
+    spread: Floats,
+    own: float,
     heaps: Heaps,
 ) -> None:
     layout, q = segment.indexed.layout, query.position
@@ -148,15 +156,21 @@ def _visit(
     size, least = layout.sizes[position], least_key(heaps, q, rules.floor)
     if bound_at(formula, query, level, layout.scales[position], size) < least:
         return
-    row = layout.rows[position]
+    row: Any = np.int64(layout.rows[position])
     if not segment.allowed[row] or _is_left_out(rules, heaps, q, segment.ids[row]):
         return
     if rules.counted and query.unit == 1:
         score = score_counts(formula, float(level), query.numbers.size, size)
         never = score == rules.worst[q] and level == 0
     else:
-        score, _, count = score_rows(formula, probes.rows, q, segment.rows, np.int64(row), pair)  # type: ignore[arg-type]
-        never = score == rules.worst[q] and shared_count(pair, count) == 0
+        score, never = np.nan, False
+        length = _length(probes.rows, q) + _length(segment.rows, row)
+        # A finite bound says that the weights are ordinary.
+        if len(spread) and length <= IN_ORDER and query.unit * layout.scales[position] < np.inf:
+            score = score_spread(formula, spread, own, segment.rows, row)
+        if math.isnan(score) or score == rules.worst[q]:
+            score, _, count = score_rows(formula, probes.rows, q, segment.rows, row, pair)
+            never = score == rules.worst[q] and shared_count(pair, count) == 0
     if not never and math.isfinite(score) and formula.sign * score >= least:
         offer(heaps, q, formula.sign * score, segment.ids[row])
 
@@ -180,6 +194,7 @@ def search_segment(
     sums: Sums,
     tournament: Tournament,
     pair: Pair,
+    spread: Floats,
     heaps: Heaps,
 ) -> bool:
     """Offers each query's heap every row that may belong in it. Says if it ran out of room."""
@@ -189,18 +204,33 @@ def search_segment(
         scale = sum_products(segment.indexed, probes, products, q, sums)
         query = describe_query(probes, q, scale, segment, rules.needs_overlap)
         _start_tournament(formula, query, layout, sums.values, tournament)
+        own = spread_out(formula, probes.rows, q, spread) if len(spread) else 0.0
         while keys[1] > _NEVER and keys[1] >= least_key(heaps, q, rules.floor):
             block = _best_block(keys, blocks)
-            level = np.int64(tournament.levels[block])
+            level: Any = np.int64(tournament.levels[block])
             for start in range(block * BLOCK, (block + 1) * BLOCK, LANES):
                 bits = lanes.matches(lanes.load(sums.values, start), level)
                 while bits:
                     position = start + lanes.lowest_bit(bits)
-                    _visit(formula, rules, probes, query, segment, position, level, pair, heaps)  # type: ignore[arg-type]
+                    _visit(
+                        formula,
+                        rules,
+                        probes,
+                        query,
+                        segment,
+                        position,
+                        level,
+                        pair,
+                        spread,
+                        own,
+                        heaps,
+                    )
                     bits &= bits - np.uint64(1)
             if rules.needs_all and heaps.counts[q] == heaps.keys.shape[1]:
                 return True
-            lower = _next_level(sums.values, block, level)  # type: ignore[arg-type]
+            lower = _next_level(sums.values, block, level)
             tournament.levels[block] = lower
             _set_leaf(keys, blocks + block, _block_bound(formula, query, layout, block, lower))
+        if len(spread):
+            clear(probes.rows, q, spread)
     return False
