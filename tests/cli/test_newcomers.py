@@ -82,3 +82,11 @@ def test_queries_say_what_the_collection_takes(nearwise, save, name):
     nearwise("load", name, save(PRODUCTS), "--text", "about", "--replace")
     hits = nearwise.json("search", name, "--text", "mug spade", "--where", "price<5")
     assert [hit["id"] for hit in hits] == ["mug"]
+
+
+def test_added_rows_are_matched_by_column_name(nearwise, client, name, tmp_path):
+    (tmp_path / "first.csv").write_text("id,height,weight\n1,170,60\n2,180,90\n")
+    (tmp_path / "later.csv").write_text("id,Weight,Height\n3,70,160\n")
+    nearwise("load", name, tmp_path / "first.csv")
+    nearwise("load", name, tmp_path / "later.csv", "--add")
+    assert client.collection(name).get([3])[0].item.tolist() == [160, 70]

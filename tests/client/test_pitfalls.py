@@ -91,3 +91,29 @@ def test_a_weight_that_no_edge_has_is_refused(client, name):
     with pytest.raises(nw.InvalidInput, match="no edge has the attribute 'lenght'"):
         client.create_graph(name, roads, weight="lenght")
     assert client.create_graph(name, roads, weight="length").distance(1, 3) == 8
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse"])
+def test_a_collection_matches_columns_by_name_across_restarts(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(split, "PART_BYTES", 30)
+    first, turned = pl.DataFrame({"a": [1, 9], "b": [9, 1]}), pd.DataFrame({"b": [8], "a": [2]})
+
+    def check(points):
+        assert list(points.search_many(turned, k=2)[0]) == [(3, 0), (1, 2)]
+
+    with nw.local(tmp_path) as client:
+        points = client.create_collection(
+            "p", kind=kind, measure="manhattan", ids=[1, 2], items=first
+        )
+        points.upsert([3], turned)
+        check(points)
+    with nw.local(tmp_path) as client:
+        check(client.collection("p"))
+        client.backup(tmp_path / "backup")
+        client.restore(tmp_path / "backup", replace=True)
+        check(points := client.collection("p"))
+        client.create_collection("q", kind=kind, ids=[1], items=turned)
+        with pytest.raises(nw.InvalidInput, match="column 'a' is number 1 here"):
+            points.join(k=1, other="q")
+        with pytest.raises(nw.InvalidInput, match="column 'b' is number 1 here"):
+            points.upsert([4], pl.DataFrame({"b": [1], "c": [2]}))

@@ -58,13 +58,6 @@ def columns_of(table: Any, field: str) -> dict[str, Any]:
     return columns
 
 
-def with_columns_like(frame: Any, model: Any) -> Any:
-    """Puts a frame's columns in the order of another frame's, if they have the same names."""
-    if is_frame(frame) and is_frame(model) and set(frame.columns) == set(model.columns):
-        return frame[list(model.columns)]
-    return frame
-
-
 def pick(columns: dict[str, Any], name: str, field: str) -> Any:
     if name not in columns:
         raise InvalidInput(f"{field} has no column {name!r}; it has {', '.join(columns)}")

@@ -172,7 +172,7 @@ def _frame_rows(frame: Any, field: str) -> Rows:
     matrix = np.empty((len(frame), len(columns)))
     for position, name in enumerate(values):
         matrix[:, position] = as_numbers(values[name], lambda row: f"{field}[{row}][{name!r}]")  # noqa: B023
-    return _array_rows(matrix, field)
+    return VectorRows(matrix, columns=list(values)) if matrix.size else _array_rows(matrix, field)
 
 
 def _polars_lists(column: Any, field: str) -> tuple[Ints, Any]:

@@ -1,6 +1,7 @@
 """Many items in the wire's forms, each of which can be written a span at a time."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,6 +81,7 @@ class TextRows(Rows):
 class VectorRows(Rows):
     matrix: Floats
     has_number_lists: bool = False
+    columns: Sequence[str] = ()
 
     @property
     def nbytes(self) -> int:
@@ -93,6 +95,7 @@ class VectorRows(Rows):
 
     def _fill(self, message: items_pb2.Items, span: slice) -> None:
         message.dense.width = self.matrix.shape[1]
+        message.dense.columns.extend(self.columns)
         put_array(message.dense, "values", self.matrix[span])
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from nearwise._errors import InvalidInput
 from nearwise._inputs.fields import fill, write_measure
-from nearwise._inputs.foreign import is_scipy, with_columns_like
+from nearwise._inputs.foreign import is_scipy
 from nearwise._inputs.item import write_item
 from nearwise._inputs.items import as_rows, one_item, refuse_rising_integers
 from nearwise._inputs.keys import Keys, as_keys, one_key
@@ -119,7 +119,6 @@ class InlineComparisons(Handle[D]):
         if measure == "tanimoto":
             refuse_rising_integers(lefts, rights)
         base = _request(pb.CompareRequest, measure, parameters, analyzer=analyzer)
-        rights = with_columns_like(rights, lefts)
         return (
             yield from _pairs(
                 base, _rows(lefts, "lefts", measure), _rows(rights, "rights", measure)
@@ -140,7 +139,6 @@ class InlineComparisons(Handle[D]):
         """Scores every row item against every column item, or against every row item."""
         if isinstance(columns, str):
             raise InvalidInput("columns must be a list of items; for a measure write measure=...")
-        columns = with_columns_like(columns, rows)
         if measure == "tanimoto":
             refuse_rising_integers(rows, rows if columns is None else columns)
         base = _request(pb.MatrixRequest, measure, parameters, analyzer=analyzer)

@@ -110,12 +110,14 @@ class SparseRows(_message.Message):
     def __init__(self, form: _Optional[_Union[SparseForm, str]] = ..., offsets: _Optional[_Iterable[int]] = ..., features: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., codes: _Optional[_Iterable[int]] = ..., weights: _Optional[_Iterable[float]] = ..., width: _Optional[int] = ...) -> None: ...
 
 class DenseRows(_message.Message):
-    __slots__ = ("width", "values")
+    __slots__ = ("width", "values", "columns")
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
     width: int
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, width: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, width: _Optional[int] = ..., values: _Optional[_Iterable[float]] = ..., columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class RecordRows(_message.Message):
     __slots__ = ("table", "suggested")

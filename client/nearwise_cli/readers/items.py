@@ -171,7 +171,8 @@ def _of_wide_rows(
         raise table.source.error("no column holds items; name one with --text or --feature")
     metadata = table.metadata(table.others(id_column, *used))
     if kind != "records":
-        return FileItems(ids, _of_numbers(table, used, kind), metadata)
+        columns = used if kind == "dense" else None
+        return FileItems(ids, _of_numbers(table, used, kind), metadata, columns=columns)
     if not (table.options.kind or table.declared):
         _note_other_readings(table, bool(numeric))
     records, settings = records_of_table(table, used)

@@ -31,6 +31,7 @@ class FileItems(_Result):
     items: pl.Series | nw.SparseRows | NDArray[np.float64] | pl.DataFrame
     metadata: pl.DataFrame | None = None
     settings: dict[str, Any] = field(default_factory=dict)
+    columns: list[str] | None = None  # The names of the vectors' positions.
 
     def create(self, client: nw.Client, name: str, **settings: Any) -> nw.Collection[Any]:
         """Makes a collection of the items in one atomic step. Keywords override `settings`."""
@@ -60,7 +61,10 @@ class FileItems(_Result):
         return {"measure": "cosine"}
 
     def _content(self) -> dict[str, Any]:
-        return {"ids": self.ids, "items": self.items, "metadata": self.metadata}
+        items = self.items
+        if self.columns and isinstance(items, np.ndarray):
+            items = pl.DataFrame(items, self.columns, orient="row")
+        return {"ids": self.ids, "items": items, "metadata": self.metadata}
 
     def summary(self) -> dict[str, str]:
         summary = {} if self.metadata is None else {"metadata": described(self.metadata)}

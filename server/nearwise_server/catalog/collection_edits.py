@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from nearwise_server.arrays import Bools, Bytes, Codes, Ints, offsets_of, row_of
 from nearwise_server.catalog.collection import Collection
-from nearwise_server.catalog.collection_log import delete_chunks, put_chunks
+from nearwise_server.catalog.collection_log import delete_chunks, name_chunks, put_chunks
 from nearwise_server.catalog.state import Chunk, Edit
 from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items import metadata
@@ -94,6 +95,9 @@ def _coded(
 ) -> tuple[Snapshot, Codes, Rows]:
     """Returns a snapshot that knows the batch's ids and features, and those in its codes."""
     ids, new_ids = snapshot.ids.assign(keys)
+    if batch.names and len(batch):
+        snapshot = replace(snapshot, names=snapshot.names or batch.names)
+        batch = batch.arranged_as(snapshot.names)
     named = [(batch, _describer(keys))]
     if snapshot.attributes is not None:
         (rows,), attributes, space = record_rows(named, snapshot.attributes, snapshot.vocabulary)
@@ -136,7 +140,8 @@ def _put(
     scorer.check(side)
     scorer.check_support(side, rows, side, rows)
     after.check(scorer)
-    return _edit(collection, after, put_chunks(after, items), len(items))
+    naming = name_chunks(after) if after.names != collection.snapshot.names else []
+    return _edit(collection, after, chain(naming, put_chunks(after, items)), len(items))
 
 
 def _edit(

@@ -7,6 +7,7 @@ chunks are the stored format:
              features with codes that point into them, or width
              For records: ids, records, attributes, and metadata if there is any
     delete   deleted
+    names    names, of the positions of vectors
     types    id_type, feature_type and width, each once it is fixed, and for records attributes;
              opens a checkpoint
 
@@ -71,6 +72,10 @@ def _attribute_fields(snapshot: Snapshot) -> Chunk:
     return {"attributes": json.dumps(to_json(snapshot.attributes)).encode()}
 
 
+def name_chunks(snapshot: Snapshot) -> list[Chunk]:
+    return [{"names": np.array(snapshot.names, object)}] if snapshot.names else []
+
+
 def delete_chunks(ids: Keys) -> Iterator[Chunk]:
     for start, stop in cut_by_size(np.full(len(ids), ITEM_BYTES), CHUNK_BYTES):
         yield {"deleted": ids[start:stop]}
@@ -80,6 +85,7 @@ def checkpoint_chunks(snapshot: Snapshot) -> Iterator[Chunk]:
     indexes = {"id_type": snapshot.ids, "feature_type": snapshot.vocabulary}
     types: Chunk = {name: index.keys[:0] for name, index in indexes.items() if index.is_typed}
     yield types | {"width": np.array([snapshot.width])} | _attribute_fields(snapshot)
+    yield from name_chunks(snapshot)
     for items in snapshot.live_items():
         yield from put_chunks(snapshot, items)
 
@@ -146,6 +152,8 @@ def _with_types(snapshot: Snapshot, chunk: dict[str, Any]) -> Snapshot:
     if "attributes" in chunk:
         attributes = from_json(json.loads(chunk["attributes"]))
         snapshot = replace(snapshot, attributes=attributes, width=len(attributes))
+    if "names" in chunk:
+        snapshot = replace(snapshot, names=tuple(chunk["names"]))
     if "width" in chunk and not snapshot.width:
         snapshot = replace(snapshot, width=int(chunk["width"][0]))
     return snapshot

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ from nearwise_server.errors import InvalidInput, quote
 from nearwise_server.items import columns, metadata
 from nearwise_server.items.attributes import Attributes
 from nearwise_server.keys import NO_KEYS, Keys, concatenate_keys
+
+Names = tuple[str, ...]
 
 
 class Form(IntEnum):
@@ -43,6 +46,7 @@ class Batch:
     width: int | None = None  # The length of every item, if they are all vectors.
     first_position: int = 0  # Where the batch starts in the caller's input, for messages.
     records: Records | None = None
+    names: Names = ()  # Of a matrix's columns, if the caller gave them.
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -72,10 +76,36 @@ class Batch:
         positions = np.arange(self.width or 0, dtype=np.int64)
         return positions, np.tile(positions.astype(np.int32), len(self))
 
+    def arranged_as(self, names: Names) -> Batch:
+        """Returns a matrix with its columns in the order of some names, if it has those names."""
+        if not self.names or not names or self.names == names:
+            return self
+        if set(self.names) != set(names):
+            check_in_place(self.names, names)
+            return self
+        places = {name: place for place, name in enumerate(self.names)}
+        matrix = self.weights.reshape(-1, len(names))[:, [places[name] for name in names]]
+        return replace(self, weights=matrix.ravel(), names=names)
+
     def feature_at(self, entry: int) -> object:
         if self.is_matrix:
             return entry % (self.width or 1)
         return self.features[entry if self.codes is None else self.codes[entry]]
+
+
+def check_in_place(given: Names, names: Names) -> None:
+    """Refuses columns that would be matched by position with others, against their names."""
+    places = {name: place for place, name in enumerate(names)}
+    for place, name in enumerate(given):
+        if places.get(name, place) != place:
+            raise InvalidInput(
+                f"column {quote(name)} is number {place + 1} here, but number {places[name] + 1} "
+                "in the items that it is matched with; give the same columns in the same order"
+            )
+
+
+def first_names(batches: Iterable[Batch]) -> Names:
+    return next((batch.names for batch in batches if batch.names), ())
 
 
 def concatenate_batches(batches: list[Batch]) -> Batch:
@@ -86,6 +116,8 @@ def concatenate_batches(batches: list[Batch]) -> Batch:
         return batches[0]
     if any(batch.records for batch in batches):
         return Batch.of_records(_stacked(batches), first.first_position)
+    names = first_names(batches)
+    batches = [batch.arranged_as(names) for batch in batches]
     starts = offsets_of(np.array([len(batch) for batch in batches])) + first.first_position
     vectors = [pair for pair in zip(batches, starts, strict=False) if pair[0].is_matrix]
     for batch, start in vectors:
@@ -97,7 +129,7 @@ def concatenate_batches(batches: list[Batch]) -> Batch:
     weights = np.concatenate([batch.weights for batch in batches])
     if len(vectors) == len(batches):
         shape = (starts[-1] - starts[0], batches[0].width or 0)
-        return Batch.of_matrix(weights.reshape(shape), first.first_position)
+        return replace(Batch.of_matrix(weights.reshape(shape), first.first_position), names=names)
     coded = [batch.coded_features() for batch in batches]
     codes = None
     if any(part is not None for _, part in coded):

@@ -1,6 +1,7 @@
 """Items on the wire. The plain and the columnar forms all decode to one batch."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import accumulate, chain
 
 import numpy as np
@@ -122,7 +123,13 @@ def _decode_dense(message: pb.DenseRows, noun: str, first: int) -> Batch:
     values, width = get_array(message.values, np.float64), message.width
     if not 0 < width < 2**31 or len(values) % width:
         raise InvalidInput(f"the {noun} list has {len(values)} values, not rows of width {width}")
-    return Batch.of_matrix(values.reshape(-1, width), first)
+    batch, names = Batch.of_matrix(values.reshape(-1, width), first), tuple(message.columns)
+    if names and not len(set(names)) == len(names) == width:
+        raise InvalidInput(f"the `columns` of the {noun} list must be {width} distinct names")
+    if not names:
+        return batch
+    folded = tuple(name.strip().casefold() for name in names)
+    return replace(batch, names=folded if len(set(folded)) == width else names)
 
 
 def _decode_sparse(message: pb.SparseRows, noun: str, first: int) -> Batch:

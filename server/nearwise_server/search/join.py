@@ -7,7 +7,7 @@ import numpy as np
 
 from nearwise_server.arrays import Codes, Floats
 from nearwise_server.errors import InvalidInput
-from nearwise_server.items.batch import Batch, Records
+from nearwise_server.items.batch import Batch, Records, check_in_place
 from nearwise_server.items.coding import FeatureSpace, recoded
 from nearwise_server.items.records import record_rows, records_of
 from nearwise_server.items.rows import Describe, Rows
@@ -65,6 +65,7 @@ def _check_alike(left: Snapshot, right: Snapshot) -> None:
     lengths_differ = left.attributes is None and len({left.width, right.width} - {0}) > 1
     if left.dense != right.dense or lengths_differ:
         raise InvalidInput("a join needs two sparse collections, or two dense ones of one length")
+    check_in_place(left.names, right.names)
 
 
 def _as_records_of(right: Snapshot, left: Snapshot, rows: Rows, describe: Describe) -> Rows:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from nearwise_server.arrays import Codes
 from nearwise_server.errors import InvalidInput
 from nearwise_server.items.attributes import Attributes
-from nearwise_server.items.batch import Batch
+from nearwise_server.items.batch import Batch, first_names
 from nearwise_server.items.coding import FeatureSpace, dense_rows, sparse_rows
 from nearwise_server.items.records import record_rows
 from nearwise_server.items.rows import Describe, Rows
@@ -78,6 +78,9 @@ def _coded(
         schema = measure.attributes if snapshot is None else snapshot.attributes or ()
         rows, attributes, space = record_rows(batches, schema, vocabulary)
         return _Coded(rows, space, True, len(attributes), attributes)
+    names = snapshot.names if snapshot is not None else ()
+    if names := names or first_names(batch for batch, _ in batches):
+        batches = [(batch.arranged_as(names), describe) for batch, describe in batches]
     filled = [named for named in batches if len(named[0])]
     dense = snapshot.dense if snapshot is not None else all(batch.is_matrix for batch, _ in filled)
     width = _common_width(filled, snapshot, dense)

@@ -18,6 +18,7 @@ from nearwise_server.arrays import Codes, Ints
 from nearwise_server.errors import NotFound, quote
 from nearwise_server.items import metadata
 from nearwise_server.items.attributes import Attributes
+from nearwise_server.items.batch import Names
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import NO_FEATURES, TRAITS, Describe, Rows
@@ -71,6 +72,7 @@ class Snapshot:
     schema: metadata.Schema = field(default_factory=dict)
     # The columns of records, which are dense rows whose text is coded in the vocabulary.
     attributes: Attributes | None = None
+    names: Names = ()  # Of the positions of vectors, from the first write that gave them.
 
     def __len__(self) -> int:
         return self.tally.items
