@@ -124,10 +124,10 @@ def _decode_dense(message: pb.DenseRows, noun: str, first: int) -> Batch:
     if not 0 < width < 2**31 or len(values) % width:
         raise InvalidInput(f"the {noun} list has {len(values)} values, not rows of width {width}")
     batch, names = Batch.of_matrix(values.reshape(-1, width), first), tuple(message.columns)
-    if names and not len(set(names)) == len(names) == width:
-        raise InvalidInput(f"the `columns` of the {noun} list must be {width} distinct names")
     if not names:
         return batch
+    if not len(set(names)) == len(names) == width:
+        raise InvalidInput(f"the `columns` of the {noun} list must be {width} distinct names")
     folded = tuple(name.strip().casefold() for name in names)
     return replace(batch, names=folded if len(set(folded)) == width else names)
 

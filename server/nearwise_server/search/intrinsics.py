@@ -62,3 +62,16 @@ def spread(builder: Any, value: Any, count: int) -> Any:
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def accessors(kind: Any, vector: Any, align: int) -> tuple[_Function, _Function]:
+    """Returns load(array, start) and store(array, start, value) for a `vector_type`."""
+
+    def load(builder: Any, array: Any, start: Any) -> Any:
+        return builder.load(address(builder, array, start, vector), align=align)
+
+    def store(builder: Any, array: Any, start: Any, value: Any) -> Any:
+        builder.store(value, address(builder, array, start, vector), align=align)
+        return cgutils.get_null_value(cgutils.voidptr_t)
+
+    return operation(kind)(load), operation(types.none)(store)

@@ -7,7 +7,14 @@ from numba import types
 from numba.core import cgutils
 
 from nearwise_server.compiled import inline
-from nearwise_server.search.intrinsics import address, call, operation, spread, vector_type
+from nearwise_server.search.intrinsics import (
+    accessors,
+    address,
+    call,
+    operation,
+    spread,
+    vector_type,
+)
 
 LANES = 64
 _HALF = LANES // 2
@@ -15,6 +22,8 @@ _HALF = LANES // 2
 _WORD, _DOUBLE_WORD = ir.IntType(16), ir.IntType(32)
 _WORDS = ir.VectorType(_WORD, LANES)
 _LANES_TYPE = vector_type("Lanes", _WORDS)
+
+load, store = accessors(_LANES_TYPE, _WORDS, align=2)
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -25,19 +34,6 @@ def _spread(builder: Any, value: Any) -> Any:
 def filled(builder: Any, value: Any) -> Any:
     """(value): the value in every lane."""
     return _spread(builder, value)
-
-
-@operation(_LANES_TYPE)
-def load(builder: Any, words: Any, start: Any) -> Any:
-    """(words, start): the words from `start` on."""
-    return builder.load(address(builder, words, start, _WORDS), align=2)
-
-
-@operation(types.none)
-def store(builder: Any, words: Any, start: Any, lanes: Any) -> Any:
-    """(words, start, lanes): writes the lanes from `start` on."""
-    builder.store(lanes, address(builder, words, start, _WORDS), align=2)
-    return cgutils.get_null_value(cgutils.voidptr_t)
 
 
 @inline

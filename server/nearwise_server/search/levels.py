@@ -33,10 +33,8 @@ def slack_for(width: int) -> float:
 def multiplied(queries: Array, vectors: Array) -> Array:
     """Returns the level of each query's product with each of some `tiled` vectors."""
     levels = np.empty((len(queries), len(vectors)), np.uint16)
-    tiles, products = (
-        vectors.reshape(-1, vectors.shape[1] * BLOCK),
-        np.empty(_GROUP * BLOCK, np.float32),
-    )
+    tiles = vectors.reshape(-1, vectors.shape[1] * BLOCK)
+    products = np.empty(_GROUP * BLOCK, np.float32)
     _fill_levels(queries, tiles, _CACHED_VALUES // tiles.shape[1] + 1, products, levels)
     return levels
 

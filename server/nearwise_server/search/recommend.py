@@ -155,10 +155,10 @@ class _Recommender:
         plan, height = self._plan, len(segment.indexed.layout.rows)
         limits, reached = np.zeros(height), np.zeros(height, np.bool_)
         least = self._worst if plan.needs_overlap else np.nan
+        sums = new_sums(height, (self._blend.rows if self._blend else self._side.rows).longest)
         for given, weights in self._probes():
             check_cancelled()
             probes, products = plan.against(given, segment)
-            sums = new_sums(height, probes.rows.longest)
             add_bounds(
                 plan.formula, least, probes, segment, products, sums, weights, limits, reached
             )

@@ -3,35 +3,28 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 
-from nearwise_server.search.intrinsics import address, call, operation, spread, vector_type
+from nearwise_server.search.intrinsics import (
+    accessors,
+    call,
+    operation,
+    spread,
+    vector_type,
+)
 
 STRIP = 32 if "+avx512f" in get_host_cpu_features() else 16
 
 _FLOATS = ir.VectorType(ir.FloatType(), STRIP)
 _STRIP_TYPE = vector_type("Strip", _FLOATS)
 
+load, store = accessors(_STRIP_TYPE, _FLOATS, align=4)
+
 
 @operation(_STRIP_TYPE)
 def filled(builder: Any, value: Any) -> Any:
     """(value): the value in every lane."""
     return spread(builder, value, STRIP)
-
-
-@operation(_STRIP_TYPE)
-def load(builder: Any, values: Any, start: Any) -> Any:
-    """(values, start): the values from `start` on."""
-    return builder.load(address(builder, values, start, _FLOATS), align=4)
-
-
-@operation(types.none)
-def store(builder: Any, values: Any, start: Any, strip: Any) -> Any:
-    """(values, start, strip): writes the strip from `start` on."""
-    builder.store(strip, address(builder, values, start, _FLOATS), align=4)
-    return cgutils.get_null_value(cgutils.voidptr_t)
 
 
 @operation(_STRIP_TYPE)
