@@ -2,6 +2,8 @@
 PYTHON ?= python3
 ROUNDS ?= 300
 BIN := .venv/bin
+# A file's tests share servers, so each file stays in one process.
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 PEERS := $(wildcard benchmarks/requirements/*.txt)
 PINS := requirements/dev.txt requirements/scale.txt
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
@@ -12,12 +14,13 @@ run: .venv/ready
 	$(BIN)/nearwise serve $(ARGS)
 
 test: .venv/ready
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 # Also needs PostgreSQL's server programs: see docs/scaling.md.
 scale: .venv-scale/ready
 	.venv-scale/bin/pytest tests/replicas tests/shards $(ARGS)
-	NEARWISE_TEST_STORE=postgres .venv-scale/bin/pytest tests/ops tests/graphs/test_writes.py $(ARGS)
+	NEARWISE_TEST_STORE=postgres .venv-scale/bin/pytest $(PARALLEL) \
+		tests/api tests/app tests/catalog tests/store tests/graphs/test_writes.py $(ARGS)
 	NEARWISE_TEST_STORE=postgres NEARWISE_RAY=local NEARWISE_SHARDS=2 .venv-scale/bin/pytest \
 		tests/analysis tests/collections tests/information tests/items tests/measures tests/search \
 		$(ARGS)
@@ -50,7 +53,7 @@ soak: .venv/ready
 # Malformed requests and files, with bounds checks on in every kernel.
 fuzz: .venv/ready
 	NUMBA_BOUNDSCHECK=1 NEARWISE_FUZZ_ROUNDS=$(ROUNDS) \
-		$(BIN)/pytest tests/ops/test_malformed.py tests/cli/test_formats.py
+		$(BIN)/pytest tests/api/test_malformed.py tests/cli/test_formats.py
 
 # Also needs Node.js, Go and grpcurl: see docs/grpc.md.
 interop: .venv/ready

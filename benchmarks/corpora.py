@@ -11,7 +11,7 @@ import polars as pl
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 
-from nearwise_server.arrays import offsets_of
+from nearwise_server.core.arrays import offsets_of
 
 QUERIES = 2000
 # The words of Nearwise's default analyser, on text in Latin script.

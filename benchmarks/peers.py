@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from nearwise_server.work import CORES
+from nearwise_server.core.parallel import CORES
 
 K = 10
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.harness import Result
-from nearwise_server.work import CORES
+from nearwise_server.core.parallel import CORES
 
 ROOT = Path(__file__).resolve().parent.parent
 SAVED = ROOT / "build" / "benchmarks"

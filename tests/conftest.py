@@ -8,7 +8,7 @@ import pytest
 
 import nearwise as nw
 from nearwise import _private_server
-from tests.postgres import ON_POSTGRES, store_for
+from tests.support.postgres import ON_POSTGRES, store_for
 
 _NUMBERS = itertools.count()
 

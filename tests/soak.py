@@ -18,11 +18,10 @@ import numpy as np
 
 import nearwise as nw
 from nearwise.v1 import collection_service_pb2 as pb
-from nearwise_server.catalog import upkeep
-from nearwise_server.rpc.services import module_of, service_names
+from nearwise_server.catalog import maintenance
 from nearwise_server.store import store
-from tests.ops.servers import in_process, method_of, open_channel, outcome, start_call
-from tests.postgres import store_for
+from tests.support.postgres import store_for
+from tests.support.servers import in_process, method_of, open_channel, outcome, start_call
 
 
 class Writer:
@@ -129,7 +128,7 @@ class Edges(Writer):
         return {(source, target): weight for source, target, weight in edges}
 
 
-class Tally(Writer):
+class Counts(Writer):
     """Counts upwards, and repeats its last request after each kill: that must count once."""
 
     def add(self, client, number):
@@ -161,7 +160,7 @@ class Tally(Writer):
 
 def serve(folder, parent):
     # Nearly every write is staged, and checkpoints and sweeps never pause, so kills hit them.
-    store._INLINE_BYTES, upkeep._PAUSE_SECONDS = 1000, 0.002
+    store._INLINE_BYTES, maintenance._PAUSE_SECONDS = 1000, 0.002
     with in_process(folder) as server:
         parent.send(server.address)
         parent.poll(None)  # Until it is killed, or the parent has gone.
@@ -171,8 +170,7 @@ def serve(folder, parent):
 def doomed_server(folder):
     """Forks from a process that has done the imports, which take most of a start."""
     context = multiprocessing.get_context("forkserver")
-    modules = [module_of(name).__name__ for name in service_names()]
-    context.set_forkserver_preload([in_process.__module__, *modules])
+    context.set_forkserver_preload([in_process.__module__])
     ours, theirs = context.Pipe()
     process = context.Process(target=serve, args=(store_for(folder), theirs))
     process.start()
@@ -189,7 +187,11 @@ def soak(folder, kills, seed):
     """Returns counts of what happened to the writes."""
     seeds, revision = random.Random(seed), 0
     writers = [Items(seeds.random(), owner) for owner in "abc"]
-    writers += [Rebuilds(seeds.random(), None), Edges(seeds.random(), {}), Tally(seeds.random(), 0)]
+    writers += [
+        Rebuilds(seeds.random(), None),
+        Edges(seeds.random(), {}),
+        Counts(seeds.random(), 0),
+    ]
     for turn in range(kills + 1):
         with ThreadPoolExecutor(len(writers)) as pool, doomed_server(folder) as (process, client):
             client.min_revision = revision

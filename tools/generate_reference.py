@@ -1,4 +1,4 @@
-"""Writes the reference in `docs/grpc.md` from the protos. `--check` fails if it is stale."""
+"""Writes `docs/grpc-reference.md` from the protos. `--check` fails if it is stale."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ from typing import Any
 from google.protobuf import descriptor_pb2 as pb
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGE = ROOT / "docs" / "grpc.md"
+PAGE = ROOT / "docs" / "grpc-reference.md"
 MARKER = "<!-- `make proto` writes everything below from the comments in proto/. -->\n"
 # A comment's path is the field numbers and positions that lead to its subject in descriptor.proto.
 _MESSAGES, _ENUMS, _SERVICES, _MEMBERS = 4, 5, 6, 2
@@ -92,7 +92,7 @@ def main() -> None:
     if "--check" not in sys.argv:
         PAGE.write_text(fresh)
     elif fresh != current:
-        sys.exit("The reference in docs/grpc.md is stale. Run `make proto`.")
+        sys.exit("docs/grpc-reference.md is stale. Run `make proto`.")
 
 
 if __name__ == "__main__":

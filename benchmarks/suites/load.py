@@ -17,7 +17,7 @@ import psutil
 
 import nearwise as nw
 from benchmarks.harness import Bench
-from tests.ops.servers import Serving
+from tests.support.servers import Serving
 
 SECONDS = float(os.environ.get("NEARWISE_LOAD_SECONDS", "20"))
 CALLERS, ITEMS, NODES, TENANTS = 32, 50_000, 10_000, 10_000

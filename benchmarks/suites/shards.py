@@ -14,7 +14,7 @@ import nearwise as nw
 from benchmarks import corpora
 from benchmarks.corpora import Corpus
 from benchmarks.harness import Bench
-from nearwise_server.work import spans
+from nearwise_server.core.parallel import spans
 
 COUNT = 1_000_000
 ITEMS_PER_WRITE = 100_000

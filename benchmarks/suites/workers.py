@@ -14,8 +14,8 @@ from benchmarks import corpora
 from benchmarks.harness import Bench
 from nearwise.v1.collection_service_pb2 import UpsertRequest
 from nearwise.v1.search_service_pb2 import SearchRequest
-from tests import postgres
-from tests.ops.servers import Serving, method_of
+from tests.support import postgres
+from tests.support.servers import Serving, method_of
 
 ITEMS, CALLERS, SECONDS, WRITES = 100_000, 16, 2.0, 200
 # A worker gets whole connections, so each caller needs its own.

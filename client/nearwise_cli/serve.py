@@ -66,7 +66,7 @@ def serve(
     """
     options = dict(locals())
     # Imported late, so that the other commands start quickly.
-    from nearwise_server import process
-    from nearwise_server.settings import ServerSettings
+    from nearwise_server.app import process
+    from nearwise_server.core.settings import ServerSettings
 
     process.serve(ServerSettings(**options))

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 import nearwise as nw
-from nearwise_cli.drafts import replacing
+from nearwise_cli.atomic_write import replacing
 from nearwise_cli.readers.exported import footer
 from nearwise_cli.safe_csv import write_csv
 

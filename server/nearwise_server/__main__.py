@@ -4,8 +4,8 @@ import argparse
 import os
 from dataclasses import replace
 
-from nearwise_server.process import serve
-from nearwise_server.settings import ServerSettings
+from nearwise_server.app.process import serve
+from nearwise_server.core.settings import ServerSettings
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import nearwise as nw
-from nearwise_server.rpc import heartbeat
+from nearwise_server.api.handlers import heartbeat
 
 
 def merging_processes():

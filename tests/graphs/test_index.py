@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import nearwise as nw
-from nearwise_server.catalog import graph_indexer
-from nearwise_server.catalog.graphs import GRAPH
-from nearwise_server.graphs import labeling
-from nearwise_server.work import check_cancelled
+from nearwise_server.catalog.graphs import indexer
+from nearwise_server.catalog.graphs.stored_graph import GRAPH
+from nearwise_server.core.parallel import check_cancelled
+from nearwise_server.graphs.index import labeling
 from tests.graphs.model import Model, pick, weigh
-from tests.ops.servers import in_process, wait_until
+from tests.support.servers import in_process, wait_until
 
 GRID = nx.convert_node_labels_to_integers(nx.grid_2d_graph(45, 45))
 CORNER = len(GRID) - 1
@@ -47,7 +47,7 @@ class Builds:
 
 @pytest.fixture
 def builds(monkeypatch):
-    monkeypatch.setattr(graph_indexer, "build_labels", counter := Builds())
+    monkeypatch.setattr(indexer, "build_labels", counter := Builds())
     return counter
 
 

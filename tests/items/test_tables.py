@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearwise.v1 import values_pb2 as pb
-from nearwise_server.errors import InvalidInput, LimitExceeded
+from nearwise_server.api.codecs.tables import decode_table, encode_records, encode_table
+from nearwise_server.core.errors import InvalidInput, LimitExceeded
 from nearwise_server.items import metadata
-from nearwise_server.rpc.table_codec import decode_table, encode_records, encode_table
 
 INTEGERS = st.integers(-(2**63), 2**63 - 1)
 FIELDS = {

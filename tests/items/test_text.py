@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nearwise_server.errors import InvalidInput, LimitExceeded
+from nearwise_server.core.errors import InvalidInput, LimitExceeded
+from nearwise_server.core.limits import KEY_CHARACTERS
 from nearwise_server.items.text import Analyzer
-from nearwise_server.limits import KEY_CHARACTERS
 
 UNSPACED = "猫犬のカ𠀀กน"
 ALPHABET = "abAB1_ \n\0.'éÉßΣİ\ufb01\uff21\u0301कािं😀한𐐀" + UNSPACED + "\u0e49"

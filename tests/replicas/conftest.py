@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.postgres import IS_INSTALLED, running
+from tests.support.postgres import IS_INSTALLED, running
 
 
 @pytest.fixture

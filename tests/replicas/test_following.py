@@ -7,9 +7,9 @@ import psutil
 import pytest
 
 import nearwise as nw
-from tests.ops.servers import Serving, wait_until
 from tests.replicas.test_servers import after, served
 from tests.search.test_live import Model
+from tests.support.servers import Serving, wait_until
 
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="Ray is not installed")
 

@@ -11,12 +11,12 @@ import psutil
 import pytest
 
 import nearwise as nw
-from nearwise_server.errors import CannotStart
+from nearwise_server.core.errors import CannotStart
 from tests import soak
-from tests.ops import contents
-from tests.ops.servers import in_process, wait_until
-from tests.postgres import execute
 from tests.search.test_live import Model
+from tests.store import contents
+from tests.support.postgres import execute
+from tests.support.servers import in_process, wait_until
 
 
 @contextmanager

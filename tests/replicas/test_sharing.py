@@ -8,15 +8,16 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from nearwise_server import errors
-from nearwise_server.catalog import follower, ledger
+from nearwise_server.catalog import commit_queue
 from nearwise_server.catalog.catalog import Catalog
+from nearwise_server.catalog.replication import follower
 from nearwise_server.catalog.state import Edit, Kind
+from nearwise_server.core import errors
 from nearwise_server.store import shared
 from nearwise_server.store.shared import SharedStore
-from tests.ops.servers import wait_until
-from tests.ops.test_catalog import LIST, Numbers, append, opened, values
-from tests.postgres import execute
+from tests.catalog.test_catalog import LIST, Numbers, append, opened, values
+from tests.support.postgres import execute
+from tests.support.servers import wait_until
 
 
 @pytest.fixture
@@ -69,7 +70,7 @@ def test_a_server_s_own_write_does_not_hide_earlier_ones(pair):
 def test_drops_show_even_once_they_are_forgotten(pair, url, monkeypatch):
     one, two = pair
     assert two.names(LIST, "", 9, 1) == ["a"]
-    monkeypatch.setattr(ledger, "REMEMBERED_REQUESTS", 1)
+    monkeypatch.setattr(commit_queue, "REMEMBERED_REQUESTS", 1)
     one.drop(LIST, "a")
     revision = one.create(LIST, "b", {}).revision
     wait_until(lambda: not execute(url, "SELECT * FROM nearwise_drops"))
@@ -156,7 +157,7 @@ def test_quick_writes_cannot_starve_a_slow_one(pair):
 
 
 def sweep(catalog):
-    catalog._upkeep.stop()
+    catalog._maintenance.stop()
     catalog._store.find_garbage()
     while catalog._store.sweep():
         pass
@@ -186,7 +187,7 @@ def test_a_commit_that_only_seemed_to_fail_is_kept_and_not_repeated(pair, url, m
         commit(store, changes)
         raise errors.Unavailable("the connection broke")
 
-    one._upkeep.stop()  # A checkpoint would hide a loss.
+    one._maintenance.stop()  # A checkpoint would hide a loss.
     with monkeypatch.context() as patch, pytest.raises(errors.Unavailable):  # noqa: PT012
         patch.setattr(SharedStore, "commit", unanswered)
         one.write(LIST, "a", append(1, padding=2 << 20), "r")

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import nearwise as nw
-from tests.ops.servers import NEARWISE, Serving, wait_until
+from tests.support.servers import NEARWISE, Serving, wait_until
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="workers need Linux")
 

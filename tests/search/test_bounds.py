@@ -6,17 +6,18 @@ from numba import njit
 
 from nearwise._inputs.fields import write_measure
 from nearwise.v1 import measure_pb2
-from nearwise_server.catalog import collection_edits
-from nearwise_server.catalog.collection import COLLECTION, Config
+from nearwise_server.api.codecs.measures import decode_measure
+from nearwise_server.catalog.collections import edits
+from nearwise_server.catalog.collections.collection import COLLECTION, Config
 from nearwise_server.items.batch import Batch, Form
 from nearwise_server.items.text import Analyzer
 from nearwise_server.measures.scorer import Side, score
-from nearwise_server.rpc.measure_codec import decode_measure
-from nearwise_server.search.index import BLOCK
+from nearwise_server.prefilter.best_first import bound_at, describe_query
+from nearwise_server.prefilter.index import BLOCK
+from nearwise_server.prefilter.sparse_products import new_sums, sum_products
+from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.operands import Operand, bind
-from nearwise_server.search.plan import Load, Plan, Wanted
-from nearwise_server.search.products import new_sums, sum_products
-from nearwise_server.search.select import bound_at, describe_query
+from nearwise_server.search.plan import Plan, QueryStats
 from tests.measures.cases import CASES, FEATURES, STOCKS, STYLES, as_matrix, random_items
 
 COUNT, QUERIES = 400, 8
@@ -52,7 +53,7 @@ def assert_bounded(snapshot, case, queries):
     write_measure(message, case.name, case.parameters | {"transform": "none"})
     bound = bind(snapshot, decode_measure(message), [Operand("query", queries)])
     side = bound.sides[0]
-    plan = Plan(snapshot, bound.scorer, Wanted(), Load(QUERIES, side.any_traits))
+    plan = Plan(snapshot, bound.scorer, SearchOptions(), QueryStats(QUERIES, side.any_traits))
     probes = plan.probes(side.rows)
     for segment in plan.segments:
         rows = segment.indexed.layout.rows.astype(np.int64)
@@ -72,9 +73,9 @@ def test_bounds_hold_while_statistics_move_under_an_index(kind, style):
     items = batch_of(random_items(random, style, COUNT, FEATURES - 4), dense)
     # Few enough to leave the first segment and its indexes in place.
     later = batch_of([item | {19: 0.5, 20: 1.0} for item in random_items(random, style, 12)], dense)
-    first = collection_edits.upsert(empty, np.arange(COUNT), items, None).state
-    grown = collection_edits.upsert(first, np.arange(COUNT - 4, COUNT + 8), later, None).state
-    shrunk = collection_edits.delete(grown, np.arange(COUNT - 30, COUNT + 8)).state
+    first = edits.upsert(empty, np.arange(COUNT), items, None).state
+    grown = edits.upsert(first, np.arange(COUNT - 4, COUNT + 8), later, None).state
+    shrunk = edits.delete(grown, np.arange(COUNT - 30, COUNT + 8)).state
     assert first.snapshot.parts[0].segment is shrunk.snapshot.parts[0].segment
     for case in CASES:
         if case.takes(style, dense):

@@ -6,14 +6,14 @@ import weakref
 import numpy as np
 import pytest
 
-from nearwise_server.catalog import collection_edits
-from nearwise_server.catalog.collection import COLLECTION, Config
+from nearwise_server.catalog.collections import edits
+from nearwise_server.catalog.collections.collection import COLLECTION, Config
+from nearwise_server.core.keys import NO_KEYS
 from nearwise_server.items.batch import Batch
 from nearwise_server.items.text import Analyzer
-from nearwise_server.keys import NO_KEYS
 from nearwise_server.measures.measure import resolve
+from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.join import join
-from nearwise_server.search.plan import Wanted
 from nearwise_server.search.recommend import Taste, recommend
 
 
@@ -21,12 +21,12 @@ def query(kind):
     """Returns a weak reference to the rows that were searched."""
     empty = COLLECTION.restore(Config(kind, {"name": "cosine"}, Analyzer()).to_settings(), ())
     items = Batch.of_matrix(np.eye(3) + 1) if kind == "dense" else Analyzer().tokenize(["a b"] * 3)
-    snapshot = collection_edits.upsert(empty, np.arange(3), items, None).state.snapshot
+    snapshot = edits.upsert(empty, np.arange(3), items, None).state.snapshot
     for name in ("euclidean", "cosine"):
         measure = resolve({"name": name})
-        assert list(join(snapshot, snapshot, measure, Wanted()))
+        assert list(join(snapshot, snapshot, measure, SearchOptions()))
     taste = Taste(np.arange(1), np.ones(1), NO_KEYS, np.ones(0))
-    assert list(recommend(snapshot, measure, [taste], Wanted()))
+    assert list(recommend(snapshot, measure, [taste], SearchOptions()))
     return weakref.ref(snapshot.parts[0].rows.weights)
 
 

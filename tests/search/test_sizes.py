@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 import nearwise as nw
-from nearwise_server.search.segments import SEGMENT_ROWS
+from nearwise_server.collection.segments import SEGMENT_ROWS
 
 COUNT = SEGMENT_ROWS + 20_000
 

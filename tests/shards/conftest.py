@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import nearwise as nw
-from tests.ops.servers import wait_until
+from tests.support.servers import wait_until
 
 
 @pytest.fixture(scope="session")

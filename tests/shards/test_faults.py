@@ -15,8 +15,8 @@ import psutil
 import pytest
 
 import nearwise as nw
-from tests.ops.servers import Serving, wait_until
 from tests.shards.twins import FITTED, Twins, documents
+from tests.support.servers import Serving, wait_until
 
 
 def processes(server, title):
@@ -152,5 +152,5 @@ def test_each_option_needs_the_other(tmp_path, options):
 
 
 def test_ray_is_imported_only_when_asked_for():
-    code = "import sys, nearwise_server.process; sys.exit('ray' in sys.modules)"
+    code = "import sys, nearwise_server.app.process; sys.exit('ray' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

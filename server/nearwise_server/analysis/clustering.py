@@ -10,12 +10,12 @@ from nearwise_server.analysis.distances import Distances
 from nearwise_server.analysis.kmeans import Fit, kmeans, kmeans_bytes
 from nearwise_server.analysis.linkage import build_tree, check_linkage, cut, tree_bytes
 from nearwise_server.analysis.points import means
-from nearwise_server.arrays import Floats, Ints
-from nearwise_server.errors import InvalidInput, LimitExceeded
-from nearwise_server.keys import NO_KEYS, Keys
-from nearwise_server.limits import check_limit
+from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.errors import InvalidInput, LimitExceeded
+from nearwise_server.core.keys import NO_KEYS, Keys
+from nearwise_server.core.limits import check_limit
+from nearwise_server.core.memory import MemoryGuard
 from nearwise_server.measures.measure import check_range
-from nearwise_server.memory import MemoryGuard
 
 DEFAULT_RESTARTS, MOST_RESTARTS = 10, 1000
 MOST_VALUES_OF_K = 64

@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from nearwise_server.analysis.points import Points, points_of, takes_means
-from nearwise_server.arrays import Floats
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Floats
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import Keys
+from nearwise_server.core.parallel import check_cancelled, in_parallel, spans
 from nearwise_server.graphs.queries import Router
-from nearwise_server.keys import Keys
 from nearwise_server.measures.blocks import blocks_for
 from nearwise_server.measures.compare import compare, matrix
 from nearwise_server.measures.definition import reported
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
-from nearwise_server.search.snapshot import Snapshot
-from nearwise_server.work import check_cancelled, in_parallel, spans
 
 _CELLS_A_BLOCK = 1 << 21
 # A block of the upper triangle also covers a corner below the diagonal, which this keeps small.

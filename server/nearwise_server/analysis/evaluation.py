@@ -8,18 +8,24 @@ import polars as pl
 from nearwise_server.analysis.distances import as_distances, best_score, score_matrix
 from nearwise_server.analysis.laws import Violation, definiteness, violations
 from nearwise_server.analysis.members import check_distinct, live_ids
-from nearwise_server.analysis.trial import Neighbours, Trial, check_labels, labels_of, overlap
-from nearwise_server.arrays import Floats, Ints
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.analysis.query_sample import (
+    Neighbours,
+    QuerySample,
+    check_labels,
+    labels_of,
+    overlap,
+)
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import Keys
+from nearwise_server.core.limits import check_limit
+from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.items.batch import Batch
-from nearwise_server.keys import Keys
-from nearwise_server.limits import check_limit
 from nearwise_server.measures.measure import Measure, check_range
 from nearwise_server.measures.scorer import Side
+from nearwise_server.ranking.options import DEFAULT_K
 from nearwise_server.search.operands import Operand, bind
-from nearwise_server.search.plan import DEFAULT_K
-from nearwise_server.search.snapshot import Snapshot
-from nearwise_server.work import check_cancelled
 
 MOST_CANDIDATES, MOST_QUERIES, MOST_NEIGHBOURS = 16, 10_000, 1000
 
@@ -77,7 +83,7 @@ def evaluate(stored: Snapshot, study: Study) -> Evaluation:
     sampled = snapshot.ids.keys[random.permutation(live_ids(snapshot))[: study.sample]]
     bound = bind(stored, study.measures[0], [study.queries or Operand("query", sampled)])
     own_ids = None if study.queries else bound.ids[0]
-    trial = Trial(snapshot, bound.scorer.space, bound.sides[0], own_ids, study.k)
+    trial = QuerySample(snapshot, bound.scorer.space, bound.sides[0], own_ids, study.k)
     labels = study.query_labels
     if labels is not None:
         _check_query_labels(trial, study.label, labels)
@@ -106,14 +112,14 @@ def _without_held_out(snapshot: Snapshot, study: Study) -> Snapshot:
     return snapshot
 
 
-def _check_query_labels(trial: Trial, name: str, labels: pl.Series) -> None:
+def _check_query_labels(trial: QuerySample, name: str, labels: pl.Series) -> None:
     if len(labels) != len(trial.queries):
         raise InvalidInput(f"there are {len(trial.queries)} queries but {len(labels)} labels")
     check_labels(trial.snapshot, name, labels)
 
 
 def _stabilities(
-    trial: Trial, study: Study, found: list[Neighbours], random: np.random.Generator
+    trial: QuerySample, study: Study, found: list[Neighbours], random: np.random.Generator
 ) -> list[float | None]:
     features = trial.features()
     count = min(max(round(study.drop * len(features)), 1), len(features) - 1)
@@ -127,7 +133,7 @@ def _stabilities(
     return [None if np.isnan(share) else share for share in np.mean(shares, axis=0)]
 
 
-def _report_on_pairs(trial: Trial, measure: Measure, sample: Side) -> Report:
+def _report_on_pairs(trial: QuerySample, measure: Measure, sample: Side) -> Report:
     """The laws are tried within the sample, and the rest from the queries to the sample."""
     check_cancelled()
     scorer, report = trial.scorer(measure), Report()

@@ -10,9 +10,9 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from nearwise_server.analysis.points import Matrix, Points
-from nearwise_server.arrays import Ints
-from nearwise_server.errors import InvalidInput
-from nearwise_server.work import CORES, check_cancelled, in_parallel
+from nearwise_server.core.arrays import Ints
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.parallel import CORES, check_cancelled, in_parallel
 
 _SILHOUETTE_SAMPLE = 2000
 # Each running start holds copies of the points and of the centres.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Floats, Ints
+from nearwise_server.core.arrays import Array, Floats, Ints
 from nearwise_server.items.rows import Rows
 
 # Rounding is no violation. The first share is of a typical distance, and covers the least

@@ -10,10 +10,10 @@ import numpy as np
 from nearwise_server.analysis import merging
 from nearwise_server.analysis.distances import Distances
 from nearwise_server.analysis.points import means
-from nearwise_server.arrays import Floats, Ints
-from nearwise_server.errors import InvalidInput
-from nearwise_server.limits import MATRIX_CELLS, check_limit
-from nearwise_server.work import check_cancelled
+from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.limits import MATRIX_CELLS, check_limit
+from nearwise_server.core.parallel import check_cancelled
 
 _BY_MEANS = ("centroid", "ward")
 # SciPy holds the interpreter while it merges and cannot be cancelled. Beyond this many members

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Codes
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Array, Codes
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import KeyIndex, Keys, factorize
 from nearwise_server.items.filters import Where
-from nearwise_server.keys import KeyIndex, Keys, factorize
-from nearwise_server.search.snapshot import Snapshot
 
 
 def check_distinct(keys: Keys, field: str) -> None:

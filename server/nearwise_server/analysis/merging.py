@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
+from nearwise_server.core.arrays import Floats
 
 # Squares of distances up to this, and their sums, neither overflow nor vanish.
 _LARGEST_EXPONENT = 200

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from nearwise_server.analysis.members import in_key_order
-from nearwise_server.arrays import Floats, Ints
-from nearwise_server.errors import InvalidInput
-from nearwise_server.keys import Keys
+from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.keys import Keys
 from nearwise_server.measures.coordinates import coordinates
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side

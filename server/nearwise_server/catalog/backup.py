@@ -11,12 +11,11 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 
 from nearwise_server.catalog.catalog import Catalog, Restored
-from nearwise_server.catalog.names import allowed_prefix
 from nearwise_server.catalog.state import Chunk
-from nearwise_server.errors import InvalidInput, NotFound, PermissionDenied, quote
+from nearwise_server.core.errors import InvalidInput, NotFound, PermissionDenied, quote
+from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.chunks import checksum, decode_chunk, encode_chunk
 from nearwise_server.store.schema import FORMAT
-from nearwise_server.work import check_cancelled
 
 _MAGIC = b"Nearwise backup, format %4d\n" % FORMAT
 _FRAME = struct.Struct("<cQI")
@@ -43,7 +42,7 @@ def restore_backup(
     catalog: Catalog, pieces: Iterable[bytes], only: Collection[str], replace: bool
 ) -> tuple[int, int]:
     """Restores all that is asked or nothing. Returns the revision, and the number of things."""
-    if allowed_prefix.get():
+    if catalog.scope.prefix:
         # Chunks are trusted once their checksums hold, so a tenant may not supply its own.
         raise PermissionDenied("restoring needs an API key without a prefix")
     things = list(_read_things(catalog, _Reader(pieces), only))

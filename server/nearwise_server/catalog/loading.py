@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from nearwise_server.catalog.ledger import Version
+from nearwise_server.catalog.commit_queue import Version
+from nearwise_server.catalog.maintenance import replay_cost
 from nearwise_server.catalog.state import Chunk, Kind
-from nearwise_server.catalog.upkeep import replay_cost
-from nearwise_server.errors import Damaged
+from nearwise_server.core.errors import Damaged
 from nearwise_server.store.replay import History
 
 _log = logging.getLogger(__name__)

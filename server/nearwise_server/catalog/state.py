@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, Self, TypeVar
 
-from nearwise_server.arrays import Array
+from nearwise_server.core.arrays import Array
 
 # One piece of a logged write, about CHUNK_BYTES at most unless a single item is larger. Arrays
 # are one-dimensional and hold numbers or `str` objects.

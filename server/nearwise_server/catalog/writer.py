@@ -7,14 +7,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from nearwise_server.catalog.ledger import Key, Ledger, Pending, Version
+from nearwise_server.catalog.commit_queue import CommitQueue, Key, Pending, Version
+from nearwise_server.catalog.maintenance import Maintenance, replay_cost
 from nearwise_server.catalog.state import Chunk
-from nearwise_server.catalog.upkeep import Upkeep, replay_cost
-from nearwise_server.errors import Unavailable
-from nearwise_server.memory import MemoryGuard
+from nearwise_server.core.errors import Unavailable
+from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.records import Change, Receipt
 from nearwise_server.store.store import Store
-from nearwise_server.work import check_cancelled
 
 
 class Step(NamedTuple):
@@ -27,7 +27,7 @@ class Step(NamedTuple):
 Plan = Callable[[Version[Any] | None], Step | None]
 
 
-class _Lane:
+class _WriteQueue:
     """Puts the writes to one name in order. Each edits the last one's result, committed or not."""
 
     def __init__(self) -> None:
@@ -55,17 +55,24 @@ class _Lane:
 
 
 class Writer:
-    def __init__(self, store: Store, ledger: Ledger, upkeep: Upkeep, memory: MemoryGuard) -> None:
-        self._store, self._ledger, self._upkeep, self._memory = store, ledger, upkeep, memory
+    def __init__(
+        self, store: Store, commits: CommitQueue, maintenance: Maintenance, memory: MemoryGuard
+    ) -> None:
+        self._store, self._commits, self._maintenance, self._memory = (
+            store,
+            commits,
+            maintenance,
+            memory,
+        )
         # A lane lasts as long as some write, not yet acknowledged, refers to it.
-        self._lanes: WeakValueDictionary[Key, _Lane] = WeakValueDictionary()
+        self._lanes: WeakValueDictionary[Key, _WriteQueue] = WeakValueDictionary()
         self._lanes_lock = threading.Lock()
 
     def write(self, key: Key, plan: Plan, request: bytes | None) -> Receipt:
         with self._lane(key) as lane:
             with lane.held():
                 outcome = self._earlier(lane, request) or self._enqueue(lane, key, plan, request)
-            return outcome if isinstance(outcome, Receipt) else self._ledger.settle(outcome)
+            return outcome if isinstance(outcome, Receipt) else self._commits.settle(outcome)
 
     def write_all(
         self, plans: dict[Key, Plan], request: bytes | None = None, *, is_claimed: bool = False
@@ -80,8 +87,8 @@ class Writer:
                     writes.append(pending)
                     undo.callback(self._store.discard, pending.change.batch)
             undo.pop_all()
-            self._ledger.enqueue(*writes)
-            return self._ledger.settle(writes[-1]) if writes else self._unchanged(plans)
+            self._commits.enqueue(*writes)
+            return self._commits.settle(writes[-1]) if writes else self._unchanged(plans)
 
     @contextmanager
     def paused(self, key: Key) -> Iterator[None]:
@@ -89,28 +96,28 @@ class Writer:
         with self._lane(key) as lane, lane.held():
             if last := lane.unsettled():
                 with suppress(Unavailable):  # That is for its own caller to hear.
-                    self._ledger.settle(last)
+                    self._commits.settle(last)
             yield
 
     @contextmanager
-    def _lane(self, key: Key) -> Iterator[_Lane]:
+    def _lane(self, key: Key) -> Iterator[_WriteQueue]:
         with self._lanes_lock:
-            lane = self._lanes.setdefault(key, _Lane())
+            lane = self._lanes.setdefault(key, _WriteQueue())
         try:
             yield lane
         finally:
-            self._upkeep.notice(key)
+            self._maintenance.notice(key)
 
     def _unchanged(self, keys: Iterable[Key]) -> Receipt:
-        found = filter(None, map(self._ledger.versions.get, keys))
-        return Receipt(max([self._ledger.revision, *(each.revision for each in found)]), 0)
+        found = filter(None, map(self._commits.versions.get, keys))
+        return Receipt(max([self._commits.revision, *(each.revision for each in found)]), 0)
 
-    def _earlier(self, lane: _Lane, request: bytes | None) -> Pending | Receipt | None:
+    def _earlier(self, lane: _WriteQueue, request: bytes | None) -> Pending | Receipt | None:
         # The lane comes first, as a write leaves it only once its receipt is known.
-        return (lane.find(request) or self._ledger.receipts.get(request)) if request else None
+        return (lane.find(request) or self._commits.receipts.get(request)) if request else None
 
     def _enqueue(
-        self, lane: _Lane, key: Key, plan: Plan, request: bytes | None
+        self, lane: _WriteQueue, key: Key, plan: Plan, request: bytes | None
     ) -> Pending | Receipt:
         parent, pending = lane.unsettled(), None
         try:
@@ -118,17 +125,17 @@ class Writer:
         finally:
             if parent and not pending:
                 # A refusal, too, may rest only on what is on disk.
-                self._ledger.settle(parent)
+                self._commits.settle(parent)
         if not pending:
             return self._unchanged([key])
-        self._ledger.enqueue(pending)
+        self._commits.enqueue(pending)
         lane.last = pending
         return pending
 
     def _prepare(
         self, key: Key, plan: Plan, request: bytes | None, parent: Pending | None
     ) -> Pending | None:
-        old = parent.version if parent else self._ledger.versions.get(key)
+        old = parent.version if parent else self._commits.versions.get(key)
         if not (step := plan(old)):
             return None
         new = step.version

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nearwise_server.arrays import Floats, Ints, offsets_of
-from nearwise_server.compiled import inline, kernel
+from nearwise_server.core.arrays import Floats, Ints, offsets_of
+from nearwise_server.jit.decorators import inline, kernel
 
 # Node codes are unsigned here, which spares compiled code a test on every array access.
 Nodes = NDArray[np.uint32]

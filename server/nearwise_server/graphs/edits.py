@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Floats, Ints
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.hashing import ABSENT
+from nearwise_server.core.keys import Keys, concatenate_keys
 from nearwise_server.graphs.adjacency import Edges, concatenate_edges
 from nearwise_server.graphs.graph import Graph
-from nearwise_server.hashing import ABSENT
-from nearwise_server.keys import Keys, concatenate_keys
 
 
 class Operation(Enum):

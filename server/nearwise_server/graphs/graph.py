@@ -8,14 +8,14 @@ from enum import StrEnum, auto
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.errors import NotFound, quote
+from nearwise_server.core.arrays import Floats
+from nearwise_server.core.errors import NotFound, quote
+from nearwise_server.core.hashing import ABSENT
+from nearwise_server.core.keys import KeyIndex, Keys
+from nearwise_server.core.limits import check_limit
 from nearwise_server.graphs.adjacency import Adjacency, Arcs, Edges, Nodes, concatenate_edges
-from nearwise_server.graphs.labels import Labels
-from nearwise_server.graphs.scratch import Scratch, ScratchPool
-from nearwise_server.hashing import ABSENT
-from nearwise_server.keys import KeyIndex, Keys
-from nearwise_server.limits import check_limit
+from nearwise_server.graphs.index.labels import Labels
+from nearwise_server.graphs.traversal.scratch import Scratch, ScratchPool
 
 # Arcs are numbered in 32 bits, with room for both directions and for edits.
 MOST_EDGES = MOST_NODES = 500_000_000

@@ -6,16 +6,22 @@ from itertools import chain
 
 import numpy as np
 
-from nearwise_server.arrays import Bools, Floats, Ints
-from nearwise_server.errors import InvalidInput
+from nearwise_server.core.arrays import Bools, Floats, Ints
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.parallel import CORES, in_parallel, spans
 from nearwise_server.graphs.adjacency import Nodes
 from nearwise_server.graphs.graph import Graph
-from nearwise_server.graphs.labels import Labels, columns_of, label_pairs, label_paths, label_rows
-from nearwise_server.graphs.routes import search_pairs
-from nearwise_server.graphs.scratch import Scratch
-from nearwise_server.graphs.spread import Reach, search_around
-from nearwise_server.search.nearest import Hits
-from nearwise_server.work import CORES, in_parallel, spans
+from nearwise_server.graphs.index.labels import (
+    Labels,
+    columns_of,
+    label_pairs,
+    label_paths,
+    label_rows,
+)
+from nearwise_server.graphs.traversal.bidirectional import search_pairs
+from nearwise_server.graphs.traversal.scratch import Scratch
+from nearwise_server.graphs.traversal.single_source import Reach, search_around
+from nearwise_server.ranking.hits import Hits
 
 # Work is counted in arcs. Less than this is not worth handing to another thread.
 _LEAST_WORK = 1 << 18

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.compiled import kernel
-from nearwise_server.errors import InvalidInput
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.parallel import in_parallel
 from nearwise_server.graphs.adjacency import Arcs, Nodes, degree, row
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.queries import chunks_of
-from nearwise_server.graphs.scratch import Scratch
+from nearwise_server.graphs.traversal.scratch import Scratch
+from nearwise_server.jit.decorators import kernel
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.vectors import score_counts
-from nearwise_server.search.heap import Heaps, least_key, new_heaps, offer
-from nearwise_server.search.nearest import Hits, hits_of, least_key_for
-from nearwise_server.search.plan import Wanted
-from nearwise_server.work import in_parallel
+from nearwise_server.ranking.hits import Hits, hits_of, least_key_for
+from nearwise_server.ranking.options import SearchOptions
+from nearwise_server.ranking.top_k import Heaps, least_key, new_heaps, offer
 
 # Those that depend only on how many neighbours are shared, and are at their worst when none is.
 MEASURES = ("jaccard", "dice", "overlap", "containment", "tversky", "cosine", "tanimoto", "dot")
@@ -65,7 +65,7 @@ def similar(
     graph: Graph,
     sources: Nodes,
     measure: Measure,
-    wanted: Wanted,
+    wanted: SearchOptions,
     exclude_neighbors: bool = False,
     reverse: bool = False,
 ) -> Iterator[Hits]:

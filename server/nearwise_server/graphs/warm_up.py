@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from nearwise_server.core.keys import NO_KEYS
 from nearwise_server.graphs.edits import EdgeList, Operation, plan
 from nearwise_server.graphs.graph import Graph, Index
-from nearwise_server.graphs.labeling import build_labels
+from nearwise_server.graphs.index.labeling import build_labels
 from nearwise_server.graphs.queries import Router
 from nearwise_server.graphs.similar import similar
-from nearwise_server.keys import NO_KEYS
 from nearwise_server.measures.measure import resolve
-from nearwise_server.search.plan import Wanted
+from nearwise_server.ranking.options import SearchOptions
 
 _BUDGET = 1 << 24
 
@@ -30,4 +30,4 @@ def warm_up() -> None:
             router.distances(nodes, nodes)
             router.matrix(nodes, nodes)
             list(router.paths(nodes, nodes))
-    list(similar(chain, nodes, resolve({"name": "jaccard"}), Wanted()))
+    list(similar(chain, nodes, resolve({"name": "jaccard"}), SearchOptions()))

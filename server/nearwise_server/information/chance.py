@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.compiled import inline, kernel
-from nearwise_server.limits import check_limit
-from nearwise_server.work import check_cancelled, spans
+from nearwise_server.core.arrays import Floats
+from nearwise_server.core.limits import check_limit
+from nearwise_server.core.parallel import check_cancelled, spans
+from nearwise_server.jit.decorators import inline, kernel
 
 AMI_OBSERVATIONS = 10_000_000_000
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Codes, Floats, Ints
-from nearwise_server.compiled import kernel
+from nearwise_server.core.arrays import Codes, Floats, Ints
+from nearwise_server.core.limits import check_limit
 from nearwise_server.items.bins import Bins
 from nearwise_server.items.samples import Sample, categories
-from nearwise_server.limits import check_limit
+from nearwise_server.jit.decorators import kernel
 
 TABLE_CELLS = 1 << 24
 

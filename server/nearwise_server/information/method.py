@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.errors import InvalidInput
+from nearwise_server.core.arrays import Floats
+from nearwise_server.core.errors import InvalidInput
 from nearwise_server.items.rows import NO_FEATURES, PROPORTIONS, Rows
 from nearwise_server.measures.smoothing import Smoothing, proportions_refusal
 

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from nearwise_server.arrays import Bools, Floats, Ints
-from nearwise_server.errors import InvalidInput
+from nearwise_server.core.arrays import Bools, Floats, Ints
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.parallel import check_cancelled, in_parallel, spans
 from nearwise_server.information.chance import expected_variation
 from nearwise_server.information.joint import Joint, Variable, tabulate
 from nearwise_server.information.method import Method
-from nearwise_server.work import check_cancelled, in_parallel, spans
 
 # A chunk of about this many observations takes a few milliseconds.
 _OBSERVATIONS_A_CHUNK = 1 << 22

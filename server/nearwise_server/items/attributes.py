@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from nearwise_server.errors import InvalidInput, quote
-from nearwise_server.limits import check_limit
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.limits import check_limit
 
 RECORD_COLUMNS = 1024
 LEVELS_PER_COLUMN = 10_000

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Bytes, Codes, Floats, Ints, offsets_of
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Bytes, Codes, Floats, Ints, offsets_of
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import NO_KEYS, Keys, concatenate_keys
 from nearwise_server.items import columns, metadata
 from nearwise_server.items.attributes import Attributes
-from nearwise_server.keys import NO_KEYS, Keys, concatenate_keys
 
 Names = tuple[str, ...]
 

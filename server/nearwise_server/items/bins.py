@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Floats
-from nearwise_server.compiled import kernel
+from nearwise_server.core.arrays import Codes, Floats
+from nearwise_server.jit.decorators import kernel
 
 BINS = 100_000
 

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from nearwise_server.arrays import Bytes
-from nearwise_server.errors import LimitExceeded
+from nearwise_server.core.arrays import Bytes
+from nearwise_server.core.errors import LimitExceeded
 
 SEPARATOR, LETTER, MARK, UNSPACED = range(4)
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Bytes, Codes, Ints, row_of
-from nearwise_server.compiled import helper, kernel
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Array, Bytes, Codes, Ints, row_of
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import KeyIndex, Keys, concatenate_keys
 from nearwise_server.items.batch import Batch, Form
 from nearwise_server.items.rows import NO_FEATURES, Describe, Rows
-from nearwise_server.keys import KeyIndex, Keys, concatenate_keys
+from nearwise_server.jit.decorators import helper, kernel
 
 _TOKENS, _WEIGHTS = int(Form.TOKENS), int(Form.WEIGHTS)
 _NO_REPEAT = -1

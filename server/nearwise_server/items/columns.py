@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Array, Bools, Ints, offsets_of
+from nearwise_server.core.arrays import Array, Bools, Ints, offsets_of
 
 TEXT, INTEGER, NUMBER, FLAG = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean()
 TIMESTAMP, DATE = pl.Datetime("us", "UTC"), pl.Date()

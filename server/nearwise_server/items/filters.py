@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Bools
+from nearwise_server.core.arrays import Bools
 from nearwise_server.items import columns
 from nearwise_server.items.columns import NUMBER, TEXT
 

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Ints
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Ints
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.limits import check_limit
 from nearwise_server.items import columns
 from nearwise_server.items.columns import (
     EMPTY_LIST,
@@ -19,7 +20,6 @@ from nearwise_server.items.columns import (
     is_list,
     noun,
 )
-from nearwise_server.limits import check_limit
 
 FIELDS = 256
 ITEM_METADATA_BYTES = 512 << 10

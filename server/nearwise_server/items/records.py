@@ -10,15 +10,15 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Array, Bools, Floats
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Array, Bools, Floats
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import KeyIndex, concatenate_keys, string_keys
+from nearwise_server.core.limits import KEY_CHARACTERS, check_limit
 from nearwise_server.items import columns, metadata
 from nearwise_server.items.attributes import RECORD_COLUMNS, Attribute, Attributes
 from nearwise_server.items.batch import Batch
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.items.rows import NO_FEATURES, Describe, Rows
-from nearwise_server.keys import KeyIndex, concatenate_keys, string_keys
-from nearwise_server.limits import KEY_CHARACTERS, check_limit
 
 RECORD_BYTES = 512 << 10
 RECORD_CELLS = 256_000_000

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Bytes, Codes, Floats, Ints, offsets_of
-from nearwise_server.compiled import helper, inline, kernel
+from nearwise_server.core.arrays import Array, Bytes, Codes, Floats, Ints, offsets_of
+from nearwise_server.jit.decorators import helper, inline, kernel
 
 # Names a row in a refusal, such as "item 3" or "id 'd1'".
 Describe = Callable[[int], str]

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nearwise_server.arrays import Codes, Floats, Ints
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Codes, Floats, Ints
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import Keys, factorize, string_keys
 from nearwise_server.items import columns
 from nearwise_server.items.batch import Batch, Form
 from nearwise_server.items.bins import Bins, bin_codes, bin_names
 from nearwise_server.items.columns import DATE, INTEGER, NOTHING, NUMBER, TEXT, TIMESTAMP, noun
 from nearwise_server.items.metadata import stack
-from nearwise_server.keys import Keys, factorize, string_keys
 
 MISSING_LABEL = "(missing)"
 

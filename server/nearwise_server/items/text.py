@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nearwise_server.errors import InvalidInput, quote
-from nearwise_server.items import spans
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import string_keys
+from nearwise_server.core.limits import check_limit
+from nearwise_server.items import token_spans
 from nearwise_server.items.batch import Batch, Form
 from nearwise_server.items.characters import all_classes, normalize
-from nearwise_server.keys import string_keys
-from nearwise_server.limits import check_limit
 
 # Together these keep the longest token within the limit on a feature's length.
 LONGEST_NGRAM = 16
@@ -57,35 +57,37 @@ class Analyzer:
         """Returns one item of tokens a text. The batch's features are distinct."""
         positions = range(first_position, first_position + len(texts))
         tokens = self._tokens(list(map(normalize, texts, positions)))
-        distinct, codes = spans.intern(tokens)
+        distinct, codes = token_spans.intern(tokens)
         weights, forms = np.empty(len(codes)), np.empty(len(texts), np.uint8)
         weights.fill(1)
         forms.fill(Form.TOKENS.value)
         features = string_keys(distinct)
         return Batch(tokens.offsets, features, codes, weights, forms, None, first_position)
 
-    def _tokens(self, texts: list[str]) -> spans.Spans:
+    def _tokens(self, texts: list[str]) -> token_spans.Spans:
         if self.unit == "character":
-            words = self._words(texts, spans.WHOLE_RUNS, spans.TEXT_BYTES)
-            return spans.character_ngrams(words, self.min_n, self.max_n)
+            words = self._words(texts, token_spans.WHOLE_RUNS, token_spans.TEXT_BYTES)
+            return token_spans.character_ngrams(words, self.min_n, self.max_n)
         if self.max_n == 1:
-            return self._words(texts, spans.CHARACTERS_AND_PAIRS, WORD_CHARACTERS)
-        words = self._words(texts, spans.CHARACTERS, WORD_CHARACTERS)
-        return spans.word_ngrams(words, self.min_n, self.max_n)
+            return self._words(texts, token_spans.CHARACTERS_AND_PAIRS, WORD_CHARACTERS)
+        words = self._words(texts, token_spans.CHARACTERS, WORD_CHARACTERS)
+        return token_spans.word_ngrams(words, self.min_n, self.max_n)
 
-    def _words(self, texts: list[str], mode: int, longest: int) -> spans.Spans:
-        words = spans.find_words(texts, mode, longest)
+    def _words(self, texts: list[str], mode: int, longest: int) -> token_spans.Spans:
+        words = token_spans.find_words(texts, mode, longest)
         if not self.stop_words:
             return words
-        distinct, codes = spans.intern(words)
+        distinct, codes = token_spans.intern(words)
         stopped = np.fromiter(map(self._stopped.__contains__, distinct), np.bool_, len(distinct))
-        return spans.select(words, ~stopped[codes])
+        return token_spans.select(words, ~stopped[codes])
 
     @cached_property
     def _stopped(self) -> frozenset[str]:
         """The stop words, split as text is, so that "Don't" stops "don" and "t"."""
         text = normalize(" ".join(self.stop_words), 0)
-        distinct, _ = spans.intern(spans.find_words([text], spans.WHOLE_RUNS, WORD_CHARACTERS))
+        distinct, _ = token_spans.intern(
+            token_spans.find_words([text], token_spans.WHOLE_RUNS, WORD_CHARACTERS)
+        )
         return frozenset(distinct)
 
 

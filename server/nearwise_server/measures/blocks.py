@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from nearwise_server.arrays import Floats, Ints, offsets_of
-from nearwise_server.compiled import helper, inline, kernel
+from nearwise_server.core.arrays import Floats, Ints, offsets_of
+from nearwise_server.core.keys import factorize
 from nearwise_server.items.rows import NO_FEATURES, Rows
-from nearwise_server.keys import factorize
+from nearwise_server.jit.decorators import helper, inline, kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.coordinates import weighed
 from nearwise_server.measures.definition import transformed

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.compiled import helper, inline, kernel
+from nearwise_server.core.arrays import Floats
 from nearwise_server.items.rows import Rows
+from nearwise_server.jit.decorators import helper, inline, kernel
 from nearwise_server.measures import formula as f
+from nearwise_server.measures.centred_space import Norm, norm_for
 from nearwise_server.measures.differences import standardize
 from nearwise_server.measures.distributions import absent_entropy, background_of, smooth
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.frames import Norm, norm_for
 from nearwise_server.measures.pair import Pair, inner, is_ordinary, load, peak, total
 from nearwise_server.measures.vectors import centre, saturate, score_counts, weigh
 

@@ -6,15 +6,15 @@ from itertools import starmap
 
 import numpy as np
 
-from nearwise_server.arrays import Floats, Ints
-from nearwise_server.errors import InvalidInput
-from nearwise_server.keys import Keys, string_keys
-from nearwise_server.limits import MATRIX_CELLS, REPLY_PART_BYTES, check_limit
+from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.keys import Keys, string_keys
+from nearwise_server.core.limits import MATRIX_CELLS, REPLY_PART_BYTES, check_limit
+from nearwise_server.core.parallel import in_parallel, spans
 from nearwise_server.measures.blocks import blocks_for
 from nearwise_server.measures.definition import score_pairs
 from nearwise_server.measures.pair import new_pair
 from nearwise_server.measures.scorer import NO_OVERLAPS, Scorer, Side, score
-from nearwise_server.work import in_parallel, spans
 
 # A chunk of about this many entries takes a few milliseconds.
 _ENTRIES_PER_CHUNK = 1 << 20

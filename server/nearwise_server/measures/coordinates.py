@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.compiled import kernel
+from nearwise_server.core.arrays import Floats
 from nearwise_server.items.rows import Rows
+from nearwise_server.jit.decorators import kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.covariance import whitening
 from nearwise_server.measures.differences import standardize

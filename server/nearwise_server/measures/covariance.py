@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.errors import InvalidInput
-from nearwise_server.limits import check_limit
+from nearwise_server.core.arrays import Floats
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.limits import check_limit
 from nearwise_server.measures.moments import Moments, scales_for
 
 MAHALANOBIS_WIDTH = 2048

@@ -2,9 +2,9 @@
 
 import math
 
-from nearwise_server.arrays import Bools, Floats, Ints
-from nearwise_server.compiled import helper, inline, kernel
+from nearwise_server.core.arrays import Bools, Floats, Ints
 from nearwise_server.items.rows import Rows
+from nearwise_server.jit.decorators import helper, inline, kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures import vectors
 from nearwise_server.measures.differences import difference, standardize

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.compiled import helper, inline
+from nearwise_server.core.arrays import Floats
+from nearwise_server.jit.decorators import helper, inline
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.logarithm import log

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Floats
+from nearwise_server.core.arrays import Codes, Floats
 
 # Measures. Kernels choose by these codes, as passing a function would defeat numba's cache.
 JACCARD, DICE, OVERLAP, CONTAINMENT, TVERSKY, SMC = range(6)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.compiled import helper, inline, kernel
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Floats
+from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.items.attributes import Attribute, Attributes
+from nearwise_server.jit.decorators import helper, inline, kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.differences import gap
 from nearwise_server.measures.formula import Formula

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nearwise_server.compiled import inline
+from nearwise_server.jit.decorators import inline
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _FRACTION_BITS = 52

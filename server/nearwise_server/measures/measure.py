@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from nearwise_server.arrays import Floats, Ints
-from nearwise_server.errors import InvalidInput
+from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.lazy import lazy
 from nearwise_server.items.attributes import Attributes, check_weight, from_json
-from nearwise_server.lazy import lazy
 from nearwise_server.measures import covariance
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.registry import GENERATORS, SPECS, Family, Spec

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Bools, Floats
+from nearwise_server.core.arrays import Bools, Floats
+from nearwise_server.core.lazy import lazy
+from nearwise_server.core.parallel import check_cancelled, spans
 from nearwise_server.items.rows import Rows
-from nearwise_server.lazy import lazy
-from nearwise_server.work import check_cancelled, spans
 
 _BLOCK_ROWS = 4096
 

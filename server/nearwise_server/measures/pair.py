@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Floats
-from nearwise_server.compiled import helper, inline
+from nearwise_server.core.arrays import Codes, Floats
 from nearwise_server.items.rows import Rows
+from nearwise_server.jit.decorators import helper, inline
 from nearwise_server.measures.formula import Formula
 
 # Products of four weights in this range, and sums of them, neither overflow nor vanish.

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Bools, Bytes, Floats, Ints
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Array, Bools, Bytes, Floats, Ints
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.lazy import lazy
 from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.batch import Form
 from nearwise_server.items.coding import FeatureSpace
@@ -19,7 +20,6 @@ from nearwise_server.items.rows import (
     Describe,
     Rows,
 )
-from nearwise_server.lazy import lazy
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.definition import score_pairs
 from nearwise_server.measures.formula import Formula

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from nearwise_server.errors import InvalidInput
+from nearwise_server.core.errors import InvalidInput
 from nearwise_server.measures import formula as f
 
 _CODES = {

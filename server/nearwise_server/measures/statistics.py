@@ -7,11 +7,11 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from nearwise_server.arrays import Bools, Codes, Floats
+from nearwise_server.core.arrays import Bools, Codes, Floats
+from nearwise_server.core.lazy import lazy
+from nearwise_server.core.lru import LruCache
 from nearwise_server.items.rows import Rows
-from nearwise_server.lazy import lazy
 from nearwise_server.measures.moments import Block, Moments
-from nearwise_server.recent import Recent
 
 _Result = TypeVar("_Result")
 
@@ -93,9 +93,9 @@ class Statistics:
         return self._moments if self.item_count else Moments(lambda *_: [], 0, width)
 
     @lazy
-    def precision_tables(self) -> Recent[Floats]:
+    def precision_tables(self) -> LruCache[Floats]:
         """Mahalanobis' tables for the last few shrinkages."""
-        return Recent(_TABLES_KEPT)
+        return LruCache(_TABLES_KEPT)
 
     @lazy
     def _moments(self) -> Moments:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from nearwise_server.arrays import Floats
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.core.arrays import Floats
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import Keys, are_strings, string_keys
 from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.coding import FeatureSpace
-from nearwise_server.keys import Keys, are_strings, string_keys
 from nearwise_server.measures import covariance
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.gower import fit_columns

@@ -1,1 +1,1 @@
-"""Segments, candidate filters, top-k and joins."""
+"""Exact search, joins and recommendations over a collection's snapshot."""

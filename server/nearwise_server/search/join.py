@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Floats
-from nearwise_server.errors import InvalidInput
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Codes, Floats
+from nearwise_server.core.errors import InvalidInput
 from nearwise_server.items.batch import Batch, Records, check_in_place
 from nearwise_server.items.coding import FeatureSpace, recoded
 from nearwise_server.items.records import record_rows, records_of
 from nearwise_server.items.rows import Describe, Rows
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Side
+from nearwise_server.prefilter.best_first import NO_ID
+from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.nearest import Queries, check_queries, search_planned
-from nearwise_server.search.plan import Load, Plan, Wanted
-from nearwise_server.search.select import NO_ID
-from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.search.plan import Plan, QueryStats
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,17 @@ class Pairs:
     total: int
 
 
-def join(left: Snapshot, right: Snapshot, measure: Measure, wanted: Wanted) -> Iterator[Pairs]:
+def join(
+    left: Snapshot, right: Snapshot, measure: Measure, wanted: SearchOptions
+) -> Iterator[Pairs]:
     """Yields pairs in ascending order of left id. Pass one snapshot twice for a self-join."""
     is_self = left is right
     _check_alike(left, right)
     recodes = not (is_self or left.dense)
     new_codes, unknown = right.vocabulary.assign(left.vocabulary.keys[: None if recodes else 0])
     scorer = right.scorer(measure, FeatureSpace(right.vocabulary, unknown), left.width)
-    ids = _left_ids(left, wanted if is_self else Wanted())
-    plan = Plan(right, scorer, wanted, Load(len(ids), left.traits))
+    ids = _left_ids(left, wanted if is_self else SearchOptions())
+    plan = Plan(right, scorer, wanted, QueryStats(len(ids), left.traits))
 
     def read(start: int, stop: int) -> Queries:
         items, _ = left.gather(ids[start:stop])
@@ -74,7 +77,7 @@ def _as_records_of(right: Snapshot, left: Snapshot, rows: Rows, describe: Descri
     return record_rows([(batch, describe)], right.attributes or (), right.vocabulary)[0][0]
 
 
-def _left_ids(snapshot: Snapshot, wanted: Wanted) -> Codes:
+def _left_ids(snapshot: Snapshot, wanted: SearchOptions) -> Codes:
     """Returns the ids of the items that pass the filter. An empty item pairs with nothing."""
     ids = snapshot.live_ids(wanted.where, skip_empty=True)
     return ids[snapshot.ids.keys[ids].argsort(kind="stable")]

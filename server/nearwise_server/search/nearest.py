@@ -1,30 +1,33 @@
 """Exact top-k and threshold search, chunk by chunk on all cores."""
 
-import math
 import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Floats, Ints
-from nearwise_server.compiled import kernel
+from nearwise_server.collection.segments import SEGMENT_ROWS
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Codes
+from nearwise_server.core.parallel import CORES, in_parallel, spans
 from nearwise_server.measures import bounds
-from nearwise_server.measures import formula as f
-from nearwise_server.measures.definition import transformed
-from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import Pair, new_pair
+from nearwise_server.measures.scattered_query import NO_SPREAD, new_spread
 from nearwise_server.measures.scorer import Scorer, Side
-from nearwise_server.measures.spread import NO_SPREAD, new_spread
-from nearwise_server.search.heap import Heaps, new_heaps, sort_heap
-from nearwise_server.search.index import BLOCK
-from nearwise_server.search.plan import Load, Plan, Wanted
-from nearwise_server.search.products import Sums, new_sums
-from nearwise_server.search.scattered import Scattered
-from nearwise_server.search.segments import SEGMENT_ROWS
-from nearwise_server.search.select import NO_ID, Rules, Tournament, new_tournament, search_segment
-from nearwise_server.search.snapshot import Snapshot
-from nearwise_server.work import CORES, in_parallel, spans
+from nearwise_server.prefilter.best_first import (
+    NO_ID,
+    Rules,
+    Tournament,
+    new_tournament,
+    search_segment,
+)
+from nearwise_server.prefilter.index import BLOCK
+from nearwise_server.prefilter.sparse_products import Sums, new_sums
+from nearwise_server.ranking.hits import Hits, hits_of, least_key_for
+from nearwise_server.ranking.options import SearchOptions
+from nearwise_server.ranking.top_k import new_heaps
+from nearwise_server.search.plan import Plan, QueryStats
+from nearwise_server.search.remote_snapshot import RemoteSnapshot
 
 # These bound a chunk's time, so that a cancelled call stops soon, and its memory.
 _QUERIES_PER_CHUNK = 256
@@ -35,14 +38,6 @@ _HITS_PER_CHUNK = 1 << 19
 _USUAL_ENTRIES = 4000
 # Below this, handing a chunk to another thread costs more than it saves.
 _LEAST_ENTRIES_PER_CHUNK = 1 << 23
-
-
-class Hits(NamedTuple):
-    """The hits of consecutive queries, back to back."""
-
-    counts: Ints
-    ids: Codes
-    scores: Floats
 
 
 class Queries(NamedTuple):
@@ -69,10 +64,10 @@ _scratch = _Scratch()
 
 
 def search(
-    snapshot: Snapshot, scorer: Scorer, side: Side, own_ids: Codes | None, wanted: Wanted
+    snapshot: Snapshot, scorer: Scorer, side: Side, own_ids: Codes | None, wanted: SearchOptions
 ) -> Iterator[Hits]:
     check_queries(scorer, side)
-    plan = Plan(snapshot, scorer, wanted, Load(len(side), side.any_traits))
+    plan = Plan(snapshot, scorer, wanted, QueryStats(len(side), side.any_traits))
     own = np.full(len(side), NO_ID, np.int32) if own_ids is None else own_ids
 
     def read(start: int, stop: int) -> Queries:
@@ -91,7 +86,7 @@ def search_planned(
     plan: Plan, count: int, read: Callable[[int, int], Queries], *, only_later: bool = False
 ) -> Iterator[Hits]:
     """Searches for `count` queries, which `read` supplies a span at a time."""
-    if isinstance(plan.snapshot, Scattered):
+    if isinstance(plan.snapshot, RemoteSnapshot):
         return plan.snapshot.search(plan, count, read, only_later)
     unlimited = plan.wanted.k is None
     most = min(len(plan.snapshot), len(plan.snapshot) if plan.wanted.k is None else plan.wanted.k)
@@ -149,41 +144,3 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | No
             ):
                 return None
     return hits_of(heaps, formula, plan.wanted.threshold)
-
-
-def hits_of(heaps: Heaps, formula: Formula, threshold: float | None) -> Hits:
-    """Empties heaps into the reported scores that reach the threshold."""
-    room = heaps.keys.size if heaps.keys.size < _USUAL_ENTRIES else int(heaps.counts.sum())
-    hits = Hits(heaps.counts, np.empty(room, np.int32), np.empty(room))
-    kept = _collect(heaps, formula, math.nan if threshold is None else threshold, hits)
-    return Hits(hits.counts, hits.ids[:kept], hits.scores[:kept])
-
-
-@kernel
-def _collect(heaps: Heaps, formula: Formula, threshold: float, hits: Hits) -> int:
-    direction, kept = formula.sign if formula.transform == f.NO_TRANSFORM else -formula.sign, 0
-    for query in range(len(heaps.counts)):
-        sort_heap(heaps, query)
-        first = kept
-        for i in range(heaps.counts[query]):
-            score = transformed(formula, formula.sign * heaps.keys[query, i])
-            if not direction * score < direction * threshold:
-                hits.ids[kept], hits.scores[kept] = heaps.ids[query, i], score
-                kept += 1
-        hits.counts[query] = kept - first
-    return kept
-
-
-def least_key_for(formula: Formula, threshold: float | None) -> float:
-    """Undoes the transform on a threshold, erring on the side of keeping rows."""
-    if threshold is None:
-        return -math.inf
-    if formula.transform == f.NO_TRANSFORM:
-        return formula.sign * threshold
-    if formula.transform == f.ONE_MINUS:
-        score = 1 - threshold
-    elif threshold < 1e-300:
-        return -math.inf
-    else:
-        score = 1 / threshold - 1 if formula.transform == f.RECIPROCAL else -math.log(threshold)
-    return formula.sign * score - 1e-12 * min(1 + abs(score), 1e308)

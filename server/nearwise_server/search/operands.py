@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nearwise_server.arrays import Codes
-from nearwise_server.errors import InvalidInput
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Codes
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.keys import NO_KEYS, KeyIndex, Keys
 from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.batch import Batch, first_names
 from nearwise_server.items.coding import FeatureSpace, dense_rows, sparse_rows
 from nearwise_server.items.records import record_rows
 from nearwise_server.items.rows import Describe, Rows
-from nearwise_server.keys import NO_KEYS, KeyIndex, Keys
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.fitting import check_reads_records, fit
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
-from nearwise_server.search.snapshot import Snapshot
 
 _NO_VOCABULARY = KeyIndex("feature")
 

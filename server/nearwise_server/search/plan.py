@@ -1,31 +1,25 @@
 """Decides once a call how its queries will meet each segment."""
 
-import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Bools, Bytes, Codes, Floats
-from nearwise_server.errors import InvalidInput
-from nearwise_server.items.filters import Where
+from nearwise_server.collection.segments import LiveSegment, Selection
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Array, Bools, Bytes, Codes, Floats
+from nearwise_server.core.errors import InvalidInput
 from nearwise_server.items.rows import NOT_BINARY, Rows
-from nearwise_server.keys import Keys
-from nearwise_server.limits import HITS_PER_QUERY, check_limit
 from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
-from nearwise_server.measures.frames import root_of_weights
+from nearwise_server.measures.centred_space import root_of_weights
 from nearwise_server.measures.scorer import Scorer, Side
-from nearwise_server.search.framed import Framed, meet
-from nearwise_server.search.index import narrowed, project
-from nearwise_server.search.index_cache import IndexCache, Usable
-from nearwise_server.search.levels import NO_LEVELS, multiplied
-from nearwise_server.search.products import Probes
-from nearwise_server.search.segments import Part, Selection
-from nearwise_server.search.select import Candidates
-from nearwise_server.search.snapshot import Snapshot
-
-DEFAULT_K = 10
+from nearwise_server.prefilter.best_first import Candidates
+from nearwise_server.prefilter.dense_distances import Framed, meet
+from nearwise_server.prefilter.dense_products import NO_LEVELS, multiplied
+from nearwise_server.prefilter.index import narrowed, project
+from nearwise_server.prefilter.index_cache import IndexCache, Usable
+from nearwise_server.prefilter.sparse_products import Probes
+from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
 
 # Rough costs in nanoseconds, for choosing between a segment's index and one of the allowed rows.
 _FILTER_PER_ENTRY, _PASS_OVER_ROW, _BUILD_PER_ENTRY, _BUILD = 0.02, 40, 40, 150_000
@@ -34,26 +28,7 @@ _SIGNED_MEASURES = (f.TANIMOTO, f.COSINE, f.DOT)
 _INFINITE_WHEN_DISJOINT = (f.KL, f.CROSS_ENTROPY, f.PSI)
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """Which hits a call wants. With a threshold and no k, all that reach it."""
-
-    k: int | None = DEFAULT_K
-    threshold: float | None = None
-    where: Where | None = None
-    exclude: Keys | None = None
-    among: Keys | None = None
-
-    def __post_init__(self) -> None:
-        if self.k is not None:
-            if self.k < 0:
-                raise InvalidInput(f"`k` is {self.k}; it must not be negative")
-            check_limit("`k`", self.k, HITS_PER_QUERY)
-        if self.threshold is not None and math.isnan(self.threshold):
-            raise InvalidInput("`threshold` is NaN")
-
-
-class Load(NamedTuple):
+class QueryStats(NamedTuple):
     """What is known of a call's queries before they are read."""
 
     queries: int
@@ -61,7 +36,9 @@ class Load(NamedTuple):
 
 
 class Plan:
-    def __init__(self, snapshot: Snapshot, scorer: Scorer, wanted: Wanted, load: Load) -> None:
+    def __init__(
+        self, snapshot: Snapshot, scorer: Scorer, wanted: SearchOptions, load: QueryStats
+    ) -> None:
         _refuse_unsmoothed(scorer)
         snapshot.check(scorer)
         self.snapshot, self.wanted, self.scorer, self.load = snapshot, wanted, scorer, load
@@ -144,7 +121,7 @@ class Plan:
                 self.stored.append(part.segment.side)
         return segments
 
-    def _indexes(self, part: Part, selection: Selection | None, queries: int) -> IndexCache:
+    def _indexes(self, part: LiveSegment, selection: Selection | None, queries: int) -> IndexCache:
         height, entries = part.rows.height, len(part.rows.weights)
         if not selection or selection.count > height / 2:
             return part.segment.indexes
@@ -158,7 +135,7 @@ class Plan:
         return selection.indexes or part.segment.indexes
 
 
-def _mask_of(part: Part, ids: Codes) -> Bools:
+def _mask_of(part: LiveSegment, ids: Codes) -> Bools:
     rows, there = part.segment.rows_of(ids)
     mask = np.zeros(len(part.live), np.bool_)
     mask[rows[there]] = True

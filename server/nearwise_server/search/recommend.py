@@ -7,25 +7,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Bools, Codes, Floats, Ints
-from nearwise_server.errors import InvalidInput, quote
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Bools, Codes, Floats, Ints
+from nearwise_server.core.errors import InvalidInput, quote
+from nearwise_server.core.keys import Keys, concatenate_keys
+from nearwise_server.core.parallel import check_cancelled, in_parallel, spans
 from nearwise_server.items.rows import Rows
-from nearwise_server.keys import Keys, concatenate_keys
 from nearwise_server.measures.compare import pairs_per_chunk
 from nearwise_server.measures.definition import reported
 from nearwise_server.measures.formula import DOT, Formula
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Side, score
-from nearwise_server.search.heap import new_heaps, offer_all
-from nearwise_server.search.index import BLOCK
-from nearwise_server.search.nearest import Hits, check_queries, hits_of
-from nearwise_server.search.plan import Load, Plan, Wanted
-from nearwise_server.search.products import MOST_COUNTED, Probes, new_sums
-from nearwise_server.search.scattered import Scattered
-from nearwise_server.search.select import Candidates
-from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.prefilter.best_first import Candidates
+from nearwise_server.prefilter.index import BLOCK
+from nearwise_server.prefilter.sparse_products import MOST_COUNTED, Probes, new_sums
+from nearwise_server.ranking.hits import Hits, hits_of
+from nearwise_server.ranking.options import SearchOptions
+from nearwise_server.ranking.top_k import new_heaps, offer_all
+from nearwise_server.search.nearest import check_queries
+from nearwise_server.search.plan import Plan, QueryStats
+from nearwise_server.search.remote_snapshot import RemoteSnapshot
 from nearwise_server.search.summed_bounds import add_bounds, blended
-from nearwise_server.work import check_cancelled, in_parallel, spans
 
 _EXAMPLES_PER_STEP = 64
 _LARGEST_WEIGHT = 1e100
@@ -64,17 +66,17 @@ class Examples(NamedTuple):
 
 
 def recommend(
-    snapshot: Snapshot, measure: Measure, tastes: list[Taste], wanted: Wanted
+    snapshot: Snapshot, measure: Measure, tastes: list[Taste], wanted: SearchOptions
 ) -> Iterator[Hits]:
     if not measure.larger_is_nearer:
         advice = "drop the transform" if measure.spec.larger_is_nearer else "add a `transform`"
         raise InvalidInput(
             f"recommend sums similarities, but {measure.name} here is a distance; {advice}"
         )
-    load = Load(sum(len(taste.positive) for taste in tastes), 0)
+    load = QueryStats(sum(len(taste.positive) for taste in tastes), 0)
     plan = Plan(snapshot, snapshot.scorer(measure, snapshot.space), wanted, load)
     answer: Callable[[Examples], Hits] = partial(recommend_like, plan)
-    if isinstance(snapshot, Scattered):
+    if isinstance(snapshot, RemoteSnapshot):
         answer = snapshot.recommender(plan)
     return in_parallel(lambda taste: answer(_examples_of(plan, taste)), tastes)
 

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from nearwise_server.arrays import Array, Bools, Floats
-from nearwise_server.compiled import inline, kernel
+from nearwise_server.core.arrays import Array, Bools, Floats
 from nearwise_server.items.rows import NO_FEATURES, Rows
+from nearwise_server.jit.decorators import inline, kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.bounds import PRESENCE, VALUES
 from nearwise_server.measures.definition import transformed
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import LARGEST_ORDINARY, SMALLEST_ORDINARY
-from nearwise_server.search.index import Layout, narrowed
+from nearwise_server.prefilter.best_first import Candidates, Query, bound_at, describe_query
+from nearwise_server.prefilter.index import Layout, narrowed
+from nearwise_server.prefilter.sparse_products import Probes, Sums, sum_products
 from nearwise_server.search.plan import Plan
-from nearwise_server.search.products import Probes, Sums, sum_products
-from nearwise_server.search.select import Candidates, Query, bound_at, describe_query
 
 # What `_add` reads, the weight, the score of a row that shares no feature, and what it adds to.
 _Task = tuple[Layout, Array, float, float, Floats, Bools]

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from nearwise_server.collection.segments import Items
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.keys import NO_KEYS, KeyIndex
 from nearwise_server.items import metadata, text
 from nearwise_server.items.attributes import Attribute
 from nearwise_server.items.coding import sparse_rows
 from nearwise_server.items.rows import NO_FEATURES, Rows
-from nearwise_server.keys import NO_KEYS, KeyIndex
 from nearwise_server.measures.compare import matrix
 from nearwise_server.measures.measure import resolve
+from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.join import join
-from nearwise_server.search.plan import Wanted
 from nearwise_server.search.recommend import Taste, recommend
-from nearwise_server.search.segments import Items
-from nearwise_server.search.snapshot import Snapshot
 
 
 def warm_up() -> None:
@@ -28,8 +28,12 @@ def warm_up() -> None:
     measure = resolve({"name": "cosine"})
     side = snapshot.side(snapshot.get(keys.repeat(4)))
     list(matrix(snapshot.scorer(measure, snapshot.space), side, side))
-    list(join(snapshot, snapshot, measure, Wanted()))
-    list(recommend(snapshot, measure, [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))], Wanted()))
+    list(join(snapshot, snapshot, measure, SearchOptions()))
+    list(
+        recommend(
+            snapshot, measure, [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))], SearchOptions()
+        )
+    )
     _warm_up_frames()
 
 
@@ -39,7 +43,11 @@ def _warm_up_frames() -> None:
     vectors = Snapshot(dense=True, width=1, ids=KeyIndex("id").extended(keys))
     vectors = vectors.with_items(Items(keys.astype(np.int32), rows, metadata.blank(2)))
     records = replace(vectors, attributes=(Attribute("rank", "ordinal"),))
-    list(join(vectors, vectors, resolve({"name": "euclidean", "weighting": "binary"}), Wanted()))
+    list(
+        join(
+            vectors, vectors, resolve({"name": "euclidean", "weighting": "binary"}), SearchOptions()
+        )
+    )
     side = vectors.side(vectors.get(keys.repeat(4)))
     list(matrix(vectors.scorer(resolve({"name": "euclidean"}), vectors.space), side, side))
-    list(join(records, records, resolve({"name": "gower"}), Wanted()))
+    list(join(records, records, resolve({"name": "gower"}), SearchOptions()))

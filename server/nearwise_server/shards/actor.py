@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from nearwise_server.errors import Refusal, Unavailable
-from nearwise_server.memory import return_freed_memory
+from nearwise_server.core.errors import Refusal, Unavailable
+from nearwise_server.core.memory import return_freed_memory
 
 LOST = "a shard was lost, and is being rebuilt from the store"
 
@@ -35,7 +35,7 @@ class Call:
 
 
 @dataclass(eq=False)
-class Held:
+class RemoteRef:
     """A value on each shard, kept as long as this is. In a call it stands for that value."""
 
     number: int

@@ -9,10 +9,10 @@ from weakref import WeakValueDictionary
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from nearwise_server.errors import Refusal, Unavailable
-from nearwise_server.shards.actor import LOST, Call, Held, Shard, keep, retain
+from nearwise_server.core.errors import Refusal, Unavailable
+from nearwise_server.core.parallel import check_cancelled
+from nearwise_server.shards.actor import LOST, Call, RemoteRef, Shard, keep, retain
 from nearwise_server.shards.placement import Place
-from nearwise_server.work import check_cancelled
 
 _CALLS_AT_ONCE = 32
 _POLL_SECONDS = 0.1
@@ -27,7 +27,7 @@ class Cluster:
         self.lives: tuple[str, ...] = ()  # Tells each shard from those that had its place before.
         self.in_doubt = threading.Event()  # Set when some value may have been lost.
         self._actors = [shard.remote() for _ in range(size)]
-        self._held: WeakValueDictionary[int, Held] = WeakValueDictionary()
+        self._held: WeakValueDictionary[int, RemoteRef] = WeakValueDictionary()
         self._numbers_used = 0
         self._lock = threading.Lock()
 
@@ -45,16 +45,16 @@ class Cluster:
 
     def keep(
         self, values: Sequence[Any], report: Callable[[Any], Any] | None = None
-    ) -> tuple[Held, list[Any]]:
+    ) -> tuple[RemoteRef, list[Any]]:
         """Leaves a value, or a call's result, with each shard. Also returns a report on each."""
         with self._lock:
-            held = self._held[self._numbers_used] = Held(self._numbers_used)
+            held = self._held[self._numbers_used] = RemoteRef(self._numbers_used)
             self._numbers_used += 1
         calls = [Call(keep, held.number, value, report) for value in values]
         held.lives, reports = zip(*self._receive(self._send(dict(enumerate(calls)))), strict=True)
         return held, list(reports)
 
-    def keep_same(self, value: Any) -> Held:
+    def keep_same(self, value: Any) -> RemoteRef:
         return self.keep([value] * len(self.places))[0]
 
     def tidy(self) -> None:

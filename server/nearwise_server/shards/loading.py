@@ -6,14 +6,14 @@ from functools import reduce
 from operator import add, attrgetter
 from typing import Any
 
-from nearwise_server.arrays import Codes
 from nearwise_server.catalog.state import CHUNK_BYTES
+from nearwise_server.collection.segments import Items
+from nearwise_server.collection.snapshot import Counts, Snapshot
+from nearwise_server.core.arrays import Codes
 from nearwise_server.items.columns import EMPTY_LIST, INTEGER
 from nearwise_server.items.metadata import Schema
-from nearwise_server.search.segments import Items
-from nearwise_server.search.snapshot import Snapshot, Tally
 from nearwise_server.shards import share
-from nearwise_server.shards.actor import Call, Held
+from nearwise_server.shards.actor import Call, RemoteRef
 from nearwise_server.shards.cluster import Cluster
 from nearwise_server.shards.remote import RemoteShares
 
@@ -21,7 +21,7 @@ from nearwise_server.shards.remote import RemoteShares
 class Loader:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._sent: list[Held] = []
+        self._sent: list[RemoteRef] = []
         self._unsent: list[list[share.Change]] = [[] for _ in cluster.places]
         self._unsent_bytes = 0
 
@@ -52,9 +52,9 @@ class Loader:
             self._unsent, self._unsent_bytes = [[] for _ in pieces], 0
 
 
-def _total(tallies: Sequence[Tally]) -> Tally:
-    names = [field.name for field in fields(Tally)]
-    return Tally(*(reduce(add, map(attrgetter(name), tallies)) for name in names))
+def _total(tallies: Sequence[Counts]) -> Counts:
+    names = [field.name for field in fields(Counts)]
+    return Counts(*(reduce(add, map(attrgetter(name), tallies)) for name in names))
 
 
 def _common_schema(schemas: Sequence[Schema]) -> Schema:

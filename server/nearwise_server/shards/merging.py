@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Floats, Ints, offsets_of
-from nearwise_server.compiled import kernel
-from nearwise_server.keys import KeyIndex, precedes
+from nearwise_server.core.arrays import Codes, Floats, Ints, offsets_of
+from nearwise_server.core.keys import KeyIndex, precedes
+from nearwise_server.jit.decorators import kernel
 from nearwise_server.measures.formula import Formula
-from nearwise_server.search.heap import Heaps, new_heaps, offer
-from nearwise_server.search.nearest import Hits, hits_of
+from nearwise_server.ranking.hits import Hits, hits_of
+from nearwise_server.ranking.top_k import Heaps, new_heaps, offer
 from nearwise_server.search.plan import Plan
 
 _MOST_PLACES = 1 << 21

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nearwise_server.arrays import Bools, Codes, Ints
-from nearwise_server.search.segments import Items
-from nearwise_server.search.select import NO_ID
-from nearwise_server.search.snapshot import Snapshot
-from nearwise_server.shards.share import News
+from nearwise_server.collection.segments import Items
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Bools, Codes, Ints
+from nearwise_server.prefilter.best_first import NO_ID
+from nearwise_server.shards.share import NewKeys
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Place:
     def at_front(self, ids: Codes) -> Codes:
         return ids * self.count + self.shard
 
-    def news(self, snapshot: Snapshot, known_ids: int) -> News:
+    def news(self, snapshot: Snapshot, known_ids: int) -> NewKeys:
         first = known_ids + (self.shard - known_ids) % self.count
         new_ids = snapshot.ids.keys[first :: self.count]
-        return News(new_ids, len(snapshot.vocabulary), snapshot.width)
+        return NewKeys(new_ids, len(snapshot.vocabulary), snapshot.width)
 
     def _has(self, ids: Codes) -> Bools:
         return (ids >= 0) & (ids % self.count == self.shard)  # type: ignore[no-any-return]

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Ints
+from nearwise_server.collection.segments import Items
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Codes, Ints
+from nearwise_server.core.lru import LruCache
 from nearwise_server.measures.formula import Formula
-from nearwise_server.recent import Recent
-from nearwise_server.search.segments import Items
-from nearwise_server.search.snapshot import Snapshot
 from nearwise_server.shards import share
-from nearwise_server.shards.actor import Call, Held
+from nearwise_server.shards.actor import Call, RemoteRef
 from nearwise_server.shards.cluster import Cluster
 from nearwise_server.shards.placement import Place
 
@@ -28,10 +28,10 @@ _ARRAYS_KEPT = 8
 @dataclass(frozen=True, eq=False)
 class RemoteShares:
     cluster: Cluster
-    held: Held
+    held: RemoteRef
     known_ids: int  # The shards have the keys of the codes below this.
     metadata_bytes: int
-    _arrays: Recent[tuple[Any, Held]] = field(default_factory=lambda: Recent(_ARRAYS_KEPT))
+    _arrays: LruCache[tuple[Any, RemoteRef]] = field(default_factory=lambda: LruCache(_ARRAYS_KEPT))
 
     @staticmethod
     def made_by(cluster: Cluster, calls: list[Call], known_ids: int) -> RemoteShares:

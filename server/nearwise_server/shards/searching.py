@@ -6,18 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from nearwise_server.core.keys import NO_KEYS, KeyIndex
+from nearwise_server.core.parallel import CORES
 from nearwise_server.items.coding import FeatureSpace
-from nearwise_server.keys import NO_KEYS, KeyIndex
 from nearwise_server.measures.formula import NO_TRANSFORM, Formula
-from nearwise_server.search.nearest import Hits, Queries, least_key_for
-from nearwise_server.search.plan import Plan, Wanted
+from nearwise_server.prefilter.best_first import NO_ID
+from nearwise_server.ranking.hits import Hits, least_key_for
+from nearwise_server.ranking.options import SearchOptions
+from nearwise_server.search.nearest import Queries
+from nearwise_server.search.plan import Plan
 from nearwise_server.search.recommend import AS_IS, Examples, recommend_like
-from nearwise_server.search.select import NO_ID
 from nearwise_server.shards import share
-from nearwise_server.shards.actor import Call, Held
+from nearwise_server.shards.actor import Call, RemoteRef
 from nearwise_server.shards.merging import Merge
 from nearwise_server.shards.remote import RemoteShares
-from nearwise_server.work import CORES
 
 _FIRST_QUERIES = 2048
 # Rounds are sized to use this much of what a shard allows, so that few are cut short.
@@ -76,13 +78,13 @@ class Searcher:
             wanted = replace(wanted, threshold=formula.sign * least)
         return self._planned(formula._replace(transform=NO_TRANSFORM), wanted)
 
-    def _planned(self, formula: Formula, wanted: Wanted) -> Call:
+    def _planned(self, formula: Formula, wanted: SearchOptions) -> Call:
         plan, remote = self._plan, self._remote
         scorer = replace(plan.scorer, formula=remote.lightened(formula), space=_NO_SPACE)
         traits = plan.snapshot.tally.traits
         return Call(share.planned, remote.held, traits, scorer, wanted, plan.load)
 
-    def _start(self, plan: Call | Held, queries: Queries) -> Callable[[], list[Hits]]:
+    def _start(self, plan: Call | RemoteRef, queries: Queries) -> Callable[[], list[Hits]]:
         calls = {
             place.shard: Call(share.search, plan, queries.side.rows, place.local(queries.own_ids))
             for place in self._cluster.places

@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Ints
-from nearwise_server.catalog.collection_log import last_entries
+from nearwise_server.catalog.collections.log import last_entries
+from nearwise_server.collection.segments import Items, concatenate_items
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Codes, Ints
+from nearwise_server.core.keys import Keys
+from nearwise_server.core.memory import MemoryGuard
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import NO_ROWS, Rows
-from nearwise_server.keys import Keys
 from nearwise_server.measures.scorer import Scorer, Side
-from nearwise_server.memory import MemoryGuard
-from nearwise_server.search.nearest import Hits, Queries, search_planned
-from nearwise_server.search.plan import Load, Plan, Wanted
-from nearwise_server.search.segments import Items, concatenate_items
-from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.ranking.hits import Hits
+from nearwise_server.ranking.options import SearchOptions
+from nearwise_server.search.nearest import Queries, search_planned
+from nearwise_server.search.plan import Plan, QueryStats
 
 # Past either, a search returns the queries that it has done. That bounds a reply, and the work
 # that a cancelled call leaves behind.
@@ -31,7 +33,7 @@ MOST_SECONDS, MOST_HITS = 1.0, 1 << 20
 Change = Items | Codes
 
 
-class News(NamedTuple):
+class NewKeys(NamedTuple):
     """What a share must know before it takes items."""
 
     new_ids: Keys
@@ -39,7 +41,7 @@ class News(NamedTuple):
     width: int
 
 
-def added(share: Snapshot, news: News, items: Items, memory_limit: int | None) -> Snapshot:
+def added(share: Snapshot, news: NewKeys, items: Items, memory_limit: int | None) -> Snapshot:
     MemoryGuard(memory_limit).require()
     return _informed(share, news).with_items(items)
 
@@ -48,7 +50,7 @@ def removed(share: Snapshot, ids: Codes) -> Snapshot:
     return share.without(ids).tidied()
 
 
-def loaded(dense: bool, news: News, batches: list[list[Change]]) -> Snapshot:
+def loaded(dense: bool, news: NewKeys, batches: list[list[Change]]) -> Snapshot:
     """Keeps each id's last change. Applied one by one, changes could clash in their metadata."""
     changes = [change for batch in batches for change in batch]
     ids = [change.ids if isinstance(change, Items) else change for change in changes]
@@ -61,7 +63,7 @@ def loaded(dense: bool, news: News, batches: list[list[Change]]) -> Snapshot:
     return _informed(Snapshot(dense), news).with_items(concatenate_items(runs))
 
 
-def _informed(share: Snapshot, news: News) -> Snapshot:
+def _informed(share: Snapshot, news: NewKeys) -> Snapshot:
     vocabulary = share.vocabulary.extended(np.arange(len(share.vocabulary), news.feature_count))
     ids = share.ids.extended(news.new_ids)
     return replace(share, ids=ids, vocabulary=vocabulary, width=news.width)
@@ -90,7 +92,7 @@ class _Checked(Snapshot):
 
 
 def planned(
-    share: Snapshot, traits: Counter[int], scorer: Scorer, wanted: Wanted, load: Load
+    share: Snapshot, traits: Counter[int], scorer: Scorer, wanted: SearchOptions, load: QueryStats
 ) -> Plan:
     """What counts as a hit depends on the `traits` of the whole collection."""
     tally = replace(share.tally, traits=traits)

@@ -8,22 +8,23 @@ from typing import Self
 
 import numpy as np
 
-from nearwise_server.arrays import Codes, Ints
-from nearwise_server.catalog.collection_log import read_log
+from nearwise_server.catalog.collections.log import read_log
 from nearwise_server.catalog.state import Chunk
+from nearwise_server.collection.segments import Items
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Codes, Ints
+from nearwise_server.core.parallel import spans
 from nearwise_server.items.filters import Where
-from nearwise_server.search.nearest import Hits, Queries
+from nearwise_server.ranking.hits import Hits
+from nearwise_server.search.nearest import Queries
 from nearwise_server.search.plan import Plan
 from nearwise_server.search.recommend import Examples
-from nearwise_server.search.scattered import Scattered
-from nearwise_server.search.segments import Items
-from nearwise_server.search.snapshot import Snapshot
+from nearwise_server.search.remote_snapshot import RemoteSnapshot
 from nearwise_server.shards import share
 from nearwise_server.shards.cluster import Cluster
 from nearwise_server.shards.loading import Loader
 from nearwise_server.shards.remote import RemoteShares
 from nearwise_server.shards.searching import Searcher
-from nearwise_server.work import spans
 
 # The front holds about this many entries of a collection at a time.
 _ENTRIES_PER_RUN = 1 << 20
@@ -31,7 +32,7 @@ _MOST_ITEMS_PER_RUN = 1 << 15
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ShardedSnapshot(Scattered):
+class ShardedSnapshot(RemoteSnapshot):
     """A write leaves new shares beside the old ones, so one that fails has changed nothing."""
 
     remote: RemoteShares

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nearwise_server.arrays import Array
+from nearwise_server.core.arrays import Array
 
 Field = Array | bytes
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from nearwise_server.errors import CannotStart
+from nearwise_server.core.errors import CannotStart
 
 Location = Path | URL
 

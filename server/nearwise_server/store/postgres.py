@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, text
 
-from nearwise_server.errors import CannotStart, Unavailable
+from nearwise_server.core.errors import CannotStart, Unavailable
 from nearwise_server.store import schema
 from nearwise_server.store.location import describe
 from nearwise_server.store.records import Key

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from nearwise_server.errors import Unavailable
+from nearwise_server.core.errors import Unavailable
 
 Key = tuple[str, str]  # A kind's noun, and a name.
 
@@ -16,7 +16,7 @@ class Conflict(Unavailable):
         self.keys = keys
 
 
-class Thing(NamedTuple):
+class Resource(NamedTuple):
     """What never changes about a collection or a graph."""
 
     uid: str
@@ -49,8 +49,8 @@ class Change:
     """One revision. It creates if `before` is None, drops if `after` is, and may replace."""
 
     key: Key
-    before: Thing | None
-    after: Thing | None
+    before: Resource | None
+    after: Resource | None
     batch: StagedBatch
     request: bytes | None
     count: int

@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
-from nearwise_server.errors import Damaged, quote
+from nearwise_server.core.errors import Damaged, quote
 from nearwise_server.store.chunks import Field, checksum, decode_chunk
-from nearwise_server.store.records import Thing
+from nearwise_server.store.records import Resource
 from nearwise_server.store.schema import chunks, log, things
 
 _Row = Row[*tuple[Any, ...]]
@@ -28,7 +28,7 @@ class History:
     """One thing's log. Read its chunks before asking for the next thing."""
 
     def __init__(self, row: _Row, rows: Iterator[_Row], is_partial: bool = False) -> None:
-        self.thing = Thing(*row[:4])
+        self.thing = Resource(*row[:4])
         self._checksum, self.revision, _, self._all_batches = row[4:]
         self.is_partial = is_partial  # Whether it starts after a version that the reader holds.
         self.size = self.batches = 0  # Read so far.

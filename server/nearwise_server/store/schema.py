@@ -15,7 +15,7 @@ from sqlalchemy import (
     select,
 )
 
-from nearwise_server.errors import CannotStart
+from nearwise_server.core.errors import CannotStart
 
 FORMAT = 1
 
@@ -83,7 +83,7 @@ Index("nearwise_requests_digest", requests.c.digest).ddl_if(dialect="postgresql"
 
 sharing_tables = MetaData()
 
-# Recent drops, which leave no other trace for a follower.
+# LruCache drops, which leave no other trace for a follower.
 drops = Table(
     "nearwise_drops",
     sharing_tables,

@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, StaticPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from nearwise_server.errors import CannotStart, Unavailable
+from nearwise_server.core.errors import CannotStart, Unavailable
 from nearwise_server.store import schema
 
 FILE_NAME = "nearwise.db"

@@ -9,11 +9,11 @@ from typing import Protocol
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.chunks import Field, checksum, encode_chunk
-from nearwise_server.store.records import Change, Receipt, StagedBatch, Thing
+from nearwise_server.store.records import Change, Receipt, Resource, StagedBatch
 from nearwise_server.store.replay import History, histories
 from nearwise_server.store.schema import chunks, head, log, requests, things
-from nearwise_server.work import check_cancelled
 
 # More than this is staged in a transaction of its own, so that shared commits stay short.
 _INLINE_BYTES = 1 << 20
@@ -184,7 +184,7 @@ def _apply(connection: Connection, change: Change, revision: int) -> list[str]:
     return garbage
 
 
-def _insert_thing(connection: Connection, thing: Thing, revision: int, batches: int) -> None:
+def _insert_thing(connection: Connection, thing: Resource, revision: int, batches: int) -> None:
     row = {"checksum": checksum(*thing), "revision": revision, "floor": revision}
     connection.execute(_INSERT[things], thing._asdict() | row | {"batches": batches})
 

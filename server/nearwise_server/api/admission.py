@@ -1,0 +1,106 @@
+"""Which calls may run, and the account of each one that ends."""
+
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from nearwise_server.api.auth import Grant
+from nearwise_server.api.services import Method
+from nearwise_server.core.errors import Overloaded, Unavailable
+from nearwise_server.core.memory import MemoryGuard
+
+# Smaller requests always get in, so that a full server can still be searched and emptied.
+_FREE_BYTES = 256 << 10
+# A request is held as bytes, as a message, as arrays, and as what is built from them.
+_MEMORY_PER_BYTE = 4
+# How long a stream may wait on its caller: at most, and once other calls are being turned away.
+_IDLE_SECONDS, _IDLE_SECONDS_WHEN_CROWDED = 600.0, 5.0
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Call:
+    method: Method
+    grant: Grant | None = None
+    started: float = field(default_factory=time.perf_counter)
+    seconds: float = 0
+    outcome: str = "CANCELLED"  # "OK", or a refusal's reason.
+    request_bytes: int = 0
+    reply_bytes: int = 0
+    is_admitted: bool = False
+    is_cancelled: bool = False
+    reserved_bytes: int = 0
+
+    def is_wanted(self) -> bool:
+        return not self.is_cancelled
+
+
+class Admission:
+    """`admit` and `finish` run on the event loop, and the rest on any thread."""
+
+    def __init__(self, max_calls: int, memory: MemoryGuard) -> None:
+        self.is_open = False
+        self.running = 0
+        self.observers: list[Callable[[Call], None]] = [_log_call]
+        self._max_calls, self._memory = max_calls, memory
+        self._running_by_key: Counter[Grant | None] = Counter()
+        self._last_turned_away = -math.inf
+
+    def check_open(self) -> None:
+        if not self.is_open:
+            raise Unavailable("the server is starting or stopping")
+
+    def admit(self, call: Call) -> None:
+        self.check_open()
+        quota = call.grant.max_calls if call.grant else None
+        if quota is not None and self._running_by_key[call.grant] >= quota:
+            raise self._turn_away(f"this API key has its quota of {quota} calls running")
+        if self.running >= self._max_calls:
+            raise self._turn_away(f"the server is busy with {self._max_calls} calls")
+        self.running += 1
+        self._running_by_key[call.grant] += 1
+        call.is_admitted = True
+
+    def make_room(self, call: Call, request_bytes: int) -> None:
+        """Reserves memory for the part of its request that a call holds at once."""
+        if request_bytes > _FREE_BYTES:
+            wanted = request_bytes * _MEMORY_PER_BYTE
+            try:
+                self._memory.reserve(call.reserved_bytes, wanted)
+            except Overloaded as refusal:
+                raise self._turn_away(str(refusal)) from None
+            call.reserved_bytes = wanted
+
+    def check_idle(self, since: float) -> None:
+        """Ends a stream that has waited on its caller for too long, counted from `since`."""
+        is_crowded = self.running >= self._max_calls or self._last_turned_away > since
+        limit = _IDLE_SECONDS_WHEN_CROWDED if is_crowded else _IDLE_SECONDS
+        if time.monotonic() - since > limit:
+            cause = " while other calls needed its place" if is_crowded else ""
+            raise Unavailable(f"the stream was idle for {limit:g} s{cause}")
+
+    def finish(self, call: Call) -> None:
+        """Ends any call, admitted or not."""
+        if call.reserved_bytes:
+            self._memory.release(call.reserved_bytes)
+        if call.is_admitted:
+            self.running -= 1
+            self._running_by_key[call.grant] -= 1
+        call.seconds = time.perf_counter() - call.started
+        for observe in self.observers:
+            observe(call)
+
+    def _turn_away(self, message: str) -> Overloaded:
+        self._last_turned_away = time.monotonic()
+        return Overloaded(message)
+
+
+def _log_call(call: Call) -> None:
+    if _log.isEnabledFor(logging.DEBUG):
+        names = "outcome", "seconds", "request_bytes", "reply_bytes"
+        fields = {"method": call.method.name} | {name: getattr(call, name) for name in names}
+        _log.debug("call", extra={"fields": fields})

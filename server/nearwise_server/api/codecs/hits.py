@@ -1,0 +1,98 @@
+"""Hits and pairs on the wire, in parts that any client accepts."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from nearwise.v1 import search_service_pb2 as pb
+from nearwise.wire import put_array
+from nearwise_server.api.codecs.keys import encode_keys, encoded_sizes_at
+from nearwise_server.api.codecs.tables import encode_records, encode_table
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.arrays import Codes, cut_by_size, offsets_of, row_of
+from nearwise_server.core.errors import LimitExceeded
+from nearwise_server.core.keys import KeyIndex
+from nearwise_server.core.limits import REPLY_PART_BYTES
+from nearwise_server.core.parallel import spans
+from nearwise_server.items.metadata import row_sizes
+from nearwise_server.ranking.hits import Hits
+from nearwise_server.search.join import Pairs
+
+_SCORE_BYTES = 8
+_DEFAULT_CLIENT_LIMIT = (4 << 20) - 4096
+# Metadata is looked up for this many hits at a time, which bounds the memory that it takes.
+_HITS_PER_LOOKUP = 4096
+
+_Lookup = Callable[[Codes], pl.DataFrame]
+
+
+def encode_hits(
+    reply: pb.SearchResponse, snapshot: Snapshot, hits: Hits, with_metadata: bool
+) -> None:
+    """Writes one query's hits in the plain form."""
+    _check_fits(len(hits.ids) * _SCORE_BYTES)
+    field = "text" if snapshot.ids.order.are_strings else "integer"
+    for key, score in zip(snapshot.ids.keys[hits.ids].tolist(), hits.scores.tolist(), strict=True):
+        setattr(reply.hits.add(score=score).id, field, key)
+    if with_metadata:
+        frame = snapshot.metadata_of(hits.ids)
+        encode_records([hit.metadata for hit in reply.hits], frame)
+    _check_fits(reply.ByteSize())
+
+
+def _check_fits(size: int) -> None:
+    if size > _DEFAULT_CLIENT_LIMIT:
+        raise LimitExceeded("the hits would pass 4 MiB; ask SearchBatch, which streams them")
+
+
+def hit_rows(
+    ids: KeyIndex, chunks: Iterable[Hits], metadata_of: _Lookup | None = None
+) -> Iterator[pb.HitRows]:
+    """Yields at least one part, and covers every query."""
+    first_query = 0
+    for hits in chunks:
+        offsets, low = offsets_of(hits.counts), 0
+        for start, stop, frame in (
+            _cut(ids, hits.ids, metadata_of) if offsets[-1] else [(0, 0, None)]
+        ):
+            high = len(hits.counts) if stop == offsets[-1] else row_of(offsets, stop) + 1
+            part = pb.HitRows(first_query=first_query + low)
+            put_array(part, "counts", np.diff(offsets[low : high + 1].clip(start, stop)))
+            encode_keys(part.ids, ids.keys.take(hits.ids[start:stop]))
+            put_array(part, "scores", hits.scores[start:stop])
+            if frame is not None:
+                encode_table(part.metadata, frame)
+            yield part
+            low = high - 1
+        first_query += len(hits.counts)
+    if not first_query:
+        yield pb.HitRows()
+
+
+def _cut(
+    ids: KeyIndex, codes: Codes, metadata_of: _Lookup | None
+) -> Iterator[tuple[int, int, pl.DataFrame | None]]:
+    """Yields spans of hits that fit a part, with their metadata if it is wanted."""
+    if metadata_of is None:
+        if ids.order.are_strings:
+            cuts = cut_by_size(encoded_sizes_at(ids, codes) + _SCORE_BYTES, REPLY_PART_BYTES)
+        else:
+            cuts = spans(len(codes), REPLY_PART_BYTES // (2 * _SCORE_BYTES))
+        yield from ((start, stop, None) for start, stop in cuts)
+        return
+    for first, last in spans(len(codes), _HITS_PER_LOOKUP):
+        frame = metadata_of(codes[first:last])
+        sizes = encoded_sizes_at(ids, codes[first:last]) + _SCORE_BYTES + row_sizes(frame)
+        for start, stop in cut_by_size(sizes, REPLY_PART_BYTES):
+            yield first + start, first + stop, frame.slice(start, stop - start)
+
+
+def pair_parts(left: Snapshot, right: Snapshot, pairs: Pairs) -> Iterator[pb.JoinResponse]:
+    sizes = encoded_sizes_at(left.ids, pairs.left) + encoded_sizes_at(right.ids, pairs.right)
+    for start, stop in list(cut_by_size(sizes + _SCORE_BYTES, REPLY_PART_BYTES)) or [(0, 0)]:
+        part = pb.JoinResponse(done=pairs.done, total=pairs.total)
+        encode_keys(part.left, left.ids.keys[pairs.left[start:stop]])
+        encode_keys(part.right, right.ids.keys[pairs.right[start:stop]])
+        put_array(part, "scores", pairs.scores[start:stop])
+        yield part

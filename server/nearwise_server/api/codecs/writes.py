@@ -1,0 +1,119 @@
+"""A write to a collection, gathered from the one or many messages that carry it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from nearwise.v1 import collection_service_pb2 as pb
+from nearwise.wire import get_array
+from nearwise_server.api.codecs.enums import enum_name
+from nearwise_server.api.codecs.items import decode_items, decode_plain
+from nearwise_server.api.codecs.keys import decode_keys
+from nearwise_server.api.codecs.tables import decode_table
+from nearwise_server.catalog.collections import edits
+from nearwise_server.catalog.collections.collection import Collection
+from nearwise_server.catalog.state import Edit
+from nearwise_server.core.arrays import Bools
+from nearwise_server.core.errors import InvalidInput, Unavailable, quote
+from nearwise_server.core.keys import Keys, concatenate_keys
+from nearwise_server.items import metadata
+from nearwise_server.items.batch import Batch, concatenate_batches
+from nearwise_server.items.text import Analyzer
+
+WritePart = (
+    pb.CreateCollectionRequest
+    | pb.UpsertRequest
+    | pb.UpdateRequest
+    | pb.SetMetadataRequest
+    | pb.DeleteRequest
+)
+
+
+def read_parts(requests: Iterable[pb.BulkWriteRequest]) -> Iterator[WritePart]:
+    """Yields a stream's parts, and refuses it unless it ends with the one marked last."""
+    ended = False
+    for request in requests:
+        if ended:
+            raise InvalidInput("a part follows the one marked `last`")
+        ended, name = request.last, request.WhichOneof("part")
+        if name is None:
+            raise InvalidInput("a message of the stream has no part")
+        yield getattr(request, name)
+    if not ended:
+        raise InvalidInput("the stream ended without a part marked `last`; nothing was written")
+
+
+class Write:
+    def __init__(self, first: WritePart, analyzer: Analyzer) -> None:
+        self._operation, self._name, self._analyzer = type(first), first.collection, analyzer
+        self._mode = _mode_of(first)
+        self._ids: list[Keys] = []
+        self._batches: list[Batch] = []
+        self._frames: list[pl.DataFrame] = []
+        self._schema: metadata.Schema = {}
+        self._kept: list[Bools] = [np.empty(0, np.bool_)]
+
+    def extended(self, parts: Iterable[WritePart]) -> Write:
+        for part in parts:
+            if isinstance(part, pb.CreateCollectionRequest) or type(part) is not self._operation:
+                raise InvalidInput("the parts of a write must be of one operation")
+            if part.collection not in ("", self._name) or _mode_of(part) != self._mode:
+                raise InvalidInput("the parts of a write must have one collection and one mode")
+            ids = decode_keys(part.ids, "`ids`")
+            self._ids.append(ids)
+            if isinstance(part, pb.UpsertRequest | pb.UpdateRequest):
+                self._batches.append(decode_items(part.items, self._analyzer))
+                _check_count(ids, len(self._batches[-1]), "items")
+            if isinstance(part, pb.UpsertRequest | pb.SetMetadataRequest):
+                self._add_metadata(part, ids)
+            if isinstance(part, pb.UpsertRequest):
+                self._kept.append(_kept_rows(part, len(ids)))
+        return self
+
+    def apply(self, collection: Collection) -> Edit[Collection]:
+        if collection.config.analyzer != self._analyzer:
+            raise Unavailable("the collection was replaced during this write; send it again")
+        ids = concatenate_keys(self._ids, "id")
+        if self._operation is pb.DeleteRequest:
+            return edits.delete(collection, ids)
+        frame = metadata.stack(self._frames) if self._frames else None
+        if frame is not None and frame.height != len(ids):
+            raise InvalidInput("either every part of a write has `metadata`, or none has")
+        if frame is not None and self._operation is pb.SetMetadataRequest:
+            return edits.set_metadata(collection, ids, frame)
+        batch = concatenate_batches(self._batches or [decode_plain([], self._analyzer, "item")])
+        if self._operation is pb.UpdateRequest:
+            return edits.update(collection, ids, batch, self._mode)
+        return edits.upsert(collection, ids, batch, frame, np.concatenate(self._kept))
+
+    def _add_metadata(self, part: pb.UpsertRequest | pb.SetMetadataRequest, ids: Keys) -> None:
+        if part.HasField("metadata") or isinstance(part, pb.SetMetadataRequest):
+            frame = decode_table(part.metadata, "metadata")
+            _check_count(ids, frame.height, "rows of metadata")
+            # Stacking would quietly convert between types that conflict.
+            self._schema = metadata.merged_schema(
+                self._schema, frame, lambda row: f"id {quote(ids[row])}"
+            )
+            self._frames.append(frame)
+
+
+def _mode_of(part: WritePart) -> str:
+    return enum_name(part, "mode", "set") if isinstance(part, pb.UpdateRequest) else ""
+
+
+def _kept_rows(part: pb.UpsertRequest, count: int) -> Bools:
+    kept = np.zeros(count, np.bool_)
+    if part.keep_metadata:
+        positions = get_array(part.keep_metadata, np.int64)
+        if not 0 <= positions.min() <= positions.max() < count:
+            raise InvalidInput(f"`keep_metadata` must hold positions among the {count} ids")
+        kept[positions] = True
+    return kept
+
+
+def _check_count(ids: Keys, count: int, what: str) -> None:
+    if len(ids) != count:
+        raise InvalidInput(f"there are {len(ids)} ids but {count} {what}")

@@ -1,0 +1,1 @@
+"""One module a service, with one method an RPC."""

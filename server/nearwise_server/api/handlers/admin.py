@@ -1,0 +1,32 @@
+"""Backing up and restoring."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from nearwise.v1 import admin_service_pb2 as pb
+from nearwise_server.catalog.backup import restore_backup, write_backup
+from nearwise_server.catalog.catalog import Catalog
+from nearwise_server.core.limits import REPLY_PART_BYTES
+
+
+class Handler:
+    gathers_parts = False  # A restore is done with each part before it takes the next.
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def backup(self, request: pb.BackupRequest) -> Iterator[pb.BackupResponse]:
+        unsent, offset = bytearray(), 0
+        for piece in write_backup(self._catalog):
+            unsent += piece
+            while len(unsent) > REPLY_PART_BYTES:
+                yield pb.BackupResponse(data=bytes(unsent[:REPLY_PART_BYTES]), offset=offset)
+                del unsent[:REPLY_PART_BYTES]
+                offset += REPLY_PART_BYTES
+        yield pb.BackupResponse(data=bytes(unsent), offset=offset)
+
+    def restore(self, requests: Iterator[pb.RestoreRequest]) -> pb.RestoreResponse:
+        first = next(requests, pb.RestoreRequest())
+        pieces = (request.data for request in chain([first], requests))
+        revision, count = restore_backup(self._catalog, pieces, set(first.names), first.replace)
+        return pb.RestoreResponse(revision=revision, count=count)

@@ -1,0 +1,134 @@
+"""SearchService."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nearwise.v1 import search_service_pb2 as pb
+from nearwise.wire import get_array
+from nearwise_server.api.codecs.filters import decode_filter
+from nearwise_server.api.codecs.hits import encode_hits, hit_rows, pair_parts
+from nearwise_server.api.codecs.items import decode_plain
+from nearwise_server.api.codecs.keys import decode_key, decode_keys
+from nearwise_server.api.codecs.measures import decode_measure, encode_computed
+from nearwise_server.api.codecs.operands import decode_operand
+from nearwise_server.catalog.catalog import Catalog, Version
+from nearwise_server.catalog.collections.collection import COLLECTION, Collection
+from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.keys import Keys
+from nearwise_server.measures.measure import Measure
+from nearwise_server.ranking.hits import Hits
+from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
+from nearwise_server.search.join import join
+from nearwise_server.search.nearest import search
+from nearwise_server.search.operands import Operand, bind
+from nearwise_server.search.recommend import Taste, recommend
+
+_Request = pb.SearchRequest | pb.SearchBatchRequest | pb.RecommendRequest
+
+
+class Handler:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
+        version, measure, wanted = self._read(request)
+        match request.WhichOneof("query"):
+            case "item":
+                analyzer = version.state.config.analyzer
+                query = Operand("query", decode_plain([request.item], analyzer, "query"))
+            case "id":
+                query = Operand("query", decode_key(request.id, "`id`"))
+            case _:
+                raise InvalidInput("the query is missing; set `item` or `id`")
+        snapshot, reply = version.state.snapshot, pb.SearchResponse()
+        (hits,) = _search(snapshot, measure, query, wanted)
+        encode_hits(reply, snapshot, hits, request.options.with_metadata)
+        encode_computed(reply.computed, measure, version.revision)
+        return reply
+
+    def search_batch(self, request: pb.SearchBatchRequest) -> Iterator[pb.SearchBatchResponse]:
+        version, measure, wanted = self._read(request)
+        queries = decode_operand(request.queries, version.state.config.analyzer, "query")
+        chunks = _search(version.state.snapshot, measure, queries, wanted)
+        for hits in _hit_rows(version.state.snapshot, chunks, request.options):
+            reply = pb.SearchBatchResponse(hits=hits)
+            encode_computed(reply.computed, measure, version.revision)
+            yield reply
+
+    def recommend(self, request: pb.RecommendRequest) -> Iterator[pb.RecommendResponse]:
+        version, measure, wanted = self._read(request)
+        tastes = [_decode_taste(taste) for taste in request.tastes]
+        chunks = recommend(version.state.snapshot, measure, tastes, wanted)
+        for hits in _hit_rows(version.state.snapshot, chunks, request.options):
+            reply = pb.RecommendResponse(hits=hits)
+            encode_computed(reply.computed, measure, version.revision)
+            yield reply
+
+    def join(self, request: pb.JoinRequest) -> Iterator[pb.JoinResponse]:
+        if not (request.HasField("k") or request.HasField("threshold")):
+            raise InvalidInput("a join needs `k` or `threshold`")
+        left = right = self._catalog.read(COLLECTION, request.collection, request.min_revision)
+        if request.other not in ("", request.collection):
+            right = self._catalog.read(COLLECTION, request.other, request.min_revision)
+        measure = decode_measure(request.measure, right.state.config)
+        snapshots = left.state.snapshot, right.state.snapshot
+        for pairs in join(*snapshots, measure, _wanted(request, snapshots[1])):
+            for reply in pair_parts(*snapshots, pairs):
+                encode_computed(reply.computed, measure, max(left.revision, right.revision))
+                yield reply
+
+    def _read(self, request: _Request) -> tuple[Version[Collection], Measure, SearchOptions]:
+        version = self._catalog.read(COLLECTION, request.collection, request.min_revision)
+        options, exclude, among = request.options, None, None
+        if options.HasField("exclude"):
+            exclude = decode_keys(options.exclude, "`exclude`")
+        if options.HasField("within"):
+            among = self._nodes_within(options.within, request.min_revision)
+        wanted = _wanted(options, version.state.snapshot, exclude, among)
+        return version, decode_measure(options.measure, version.state.config), wanted
+
+    def _nodes_within(self, within: pb.Within, min_revision: int) -> Keys:
+        if not within.HasField("radius"):
+            raise InvalidInput("`within` needs a `radius`")
+        from nearwise_server.catalog.graphs.stored_graph import nodes_within
+
+        source = decode_key(within.source, "the `source` of `within`")
+        return nodes_within(
+            self._catalog, within.graph, source, within.radius, within.hops, min_revision
+        )
+
+
+def _search(
+    snapshot: Snapshot, measure: Measure, queries: Operand, wanted: SearchOptions
+) -> Iterator[Hits]:
+    bound = bind(snapshot, measure, [queries])
+    return search(snapshot, bound.scorer, bound.sides[0], bound.ids[0], wanted)
+
+
+def _hit_rows(
+    snapshot: Snapshot, chunks: Iterator[Hits], options: pb.SearchOptions
+) -> Iterator[pb.HitRows]:
+    return hit_rows(snapshot.ids, chunks, snapshot.metadata_of if options.with_metadata else None)
+
+
+def _wanted(
+    options: pb.SearchOptions | pb.JoinRequest,
+    snapshot: Snapshot,
+    exclude: Keys | None = None,
+    among: Keys | None = None,
+) -> SearchOptions:
+    threshold = options.threshold if options.HasField("threshold") else None
+    k = options.k if options.HasField("k") else DEFAULT_K if threshold is None else None
+    where = decode_filter(options.where, snapshot.schema) if options.HasField("where") else None
+    return SearchOptions(k, threshold, where, exclude, among)
+
+
+def _decode_taste(message: pb.Taste) -> Taste:
+    fields = []
+    for name in ("positive", "negative"):
+        ids = decode_keys(getattr(message, name), f"`{name}`")
+        weights = getattr(message, f"{name}_weights")
+        fields += [ids, get_array(weights, np.float64) if weights else np.ones(len(ids))]
+    return Taste(*fields)

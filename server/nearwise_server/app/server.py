@@ -1,0 +1,108 @@
+"""The server's life: listen, load, serve, drain."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Coroutine
+from contextlib import ExitStack, closing
+from typing import Any, TypeVar
+
+import uvloop
+
+from nearwise_server.api.auth import Keyring
+from nearwise_server.api.dispatch import Dispatcher
+from nearwise_server.api.grpc.listening import check_exposure
+from nearwise_server.api.grpc.transport import GrpcTransport
+from nearwise_server.api.metrics import Metrics
+from nearwise_server.api.services import SERVICES
+from nearwise_server.app.warm_up import warm_up_all
+from nearwise_server.catalog.catalog import Catalog
+from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.settings import ServerSettings
+from nearwise_server.shards.ray_runtime import sharding
+from nearwise_server.store.location import describe, locate
+
+_Result = TypeVar("_Result")
+
+_log = logging.getLogger(__name__)
+
+
+class Server:
+    """Answers health checks as soon as it is made, and other calls after `load`.
+
+    One of several workers listens only after `load`, or it would draw calls from the others.
+    """
+
+    def __init__(self, settings: ServerSettings) -> None:
+        self._settings = settings
+        self._loaded = ExitStack()
+        self._store_name, self._is_worker = describe(locate(settings.store)), settings.workers > 1
+        keyring = Keyring(settings.api_key, settings.keys_file)
+        check_exposure(settings, has_keys=len(keyring) > 0)
+        # Starting Ray forks, which is safe only before gRPC has threads.
+        self._shards = self._loaded.enter_context(sharding(settings))
+        self._memory = MemoryGuard(settings.max_memory_mib and settings.max_memory_mib << 20)
+        self._dispatcher = Dispatcher(keyring, settings.max_calls, self._memory)
+        self._admission = self._dispatcher.admission
+        self._loop = uvloop.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, name="event-loop", daemon=True).start()
+        self.address = settings.listen
+        self._on_loop(self._start())
+        self._metrics = (
+            Metrics(settings.metrics, self._admission, self._memory) if settings.metrics else None
+        )
+        fields = {"address": self.address, "metrics_port": self._metrics and self._metrics.port}
+        _log.info("starting", extra={"fields": fields | {"store": self._store_name}})
+
+    def load(self) -> None:
+        kinds = [service.kind for service in SERVICES if service.kind]
+        kinds = self._shards.kinds(kinds) if self._shards else kinds
+        catalog = Catalog(self._settings.store, kinds, self._memory)
+        self._loaded.callback(catalog.close)
+        if not self._settings.private:
+            warm_up_all()
+        if self._shards:
+            self._loaded.enter_context(self._shards.watching(catalog, not self._settings.private))
+        backgrounds = {
+            service: self._loaded.enter_context(closing(service.background(catalog)))
+            for service in SERVICES
+            if service.background
+        }
+        if self._metrics:
+            self._metrics.watch(catalog)
+        self._dispatcher.open(catalog, backgrounds)
+        self._on_loop(self._grpc.set_serving(True))
+        if self._is_worker:
+            self._on_loop(self._listen())
+        _log.info("ready")
+
+    def close(self) -> None:
+        """Refuses new calls, lets running ones finish for a while, and closes the store."""
+        self._admission.is_open = False
+        self._on_loop(self._stop())
+        self._dispatcher.close()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._loaded.close()
+
+    def _on_loop(self, coroutine: Coroutine[Any, Any, _Result]) -> _Result:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _start(self) -> None:
+        self._grpc = GrpcTransport(self._dispatcher, self._settings)
+        await self._grpc.set_serving(False)
+        if not self._is_worker:
+            await self._listen()
+
+    async def _listen(self) -> None:
+        self.address = await self._grpc.listen()
+
+    async def _stop(self) -> None:
+        drained = asyncio.ensure_future(self._drain())
+        await self._grpc.stop(drained)
+        drained.cancel()
+
+    async def _drain(self) -> None:
+        deadline = time.monotonic() + self._settings.drain_seconds
+        while self._admission.running and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)

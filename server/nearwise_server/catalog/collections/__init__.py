@@ -1,0 +1,1 @@
+"""Collections in the catalog: their settings, edits and log."""

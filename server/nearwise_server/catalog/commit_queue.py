@@ -1,0 +1,158 @@
+"""The published versions, and the shared commits that move them forward."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Collection
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any, Generic
+
+from nearwise_server.catalog.state import S, Settings
+from nearwise_server.core.errors import Unavailable
+from nearwise_server.store.records import Change, Conflict, Key, Receipt, Resource
+from nearwise_server.store.store import Store
+
+__all__ = ["CommitQueue", "Key", "Pending", "Version"]
+
+REMEMBERED_REQUESTS = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Version(Generic[S]):
+    """A collection or graph as one write left it."""
+
+    thing: Resource
+    settings: Settings
+    state: S
+    revision: int = 0  # Of that write.
+    log_cost: int = 0  # What all its writes have added to the cost of a replay. It only grows.
+
+    @property
+    def uid(self) -> str:
+        return self.thing.uid
+
+
+@dataclass(slots=True)
+class Pending:
+    """A write between its edit and its acknowledgement."""
+
+    version: Version[Any] | None
+    change: Change
+    parent: Pending | None  # The write whose result it edited, while that may yet fail.
+    receipt: Receipt | None = None
+    failure: Unavailable | None = None
+    companions: Collection[Key] = ()  # The names of the writes that stand or fall with it.
+
+    @property
+    def key(self) -> Key:
+        return self.change.key
+
+
+class CommitQueue:
+    """Readers look in `versions` without a lock. Only what is on disk ever appears there.
+
+    Every write up to `revision` shows. On a shared store, some later ones may show too.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.versions: dict[Key, Version[Any]] = {}
+        self.revision, receipts = store.recover()
+        self.receipts = OrderedDict(receipts)
+        self._store = store
+        self._queue: list[Pending] = []
+        self._is_committing = False
+        self._turn = threading.Condition()
+
+    def snapshot(self) -> tuple[int, dict[Key, Version[Any]]]:
+        """Returns a revision and everything as it then stood."""
+        with self._turn:
+            return self.revision, self.versions.copy()
+
+    def adopt(self, key: Key, version: Version[Any] | None) -> None:
+        """Publishes a version, or a drop. Outside a commit, writes to the name must be paused."""
+        with self._turn:
+            if version:
+                self.versions[key] = version
+            else:
+                del self.versions[key]
+
+    def reach(self, revision: int) -> None:
+        """Says that every write up to a revision shows."""
+        with self._turn:
+            self.revision = max(self.revision, revision)
+
+    def enqueue(self, *writes: Pending) -> None:
+        """Writes that are queued together are committed together."""
+        with self._turn:
+            self._queue += writes
+
+    def settle(self, pending: Pending) -> Receipt:
+        """Waits for a write's commit. Whoever finds none under way commits the whole queue."""
+        with self._turn:
+            while not pending.receipt:
+                if pending.failure:
+                    raise copy(pending.failure)
+                if self._is_committing:
+                    self._turn.wait()
+                else:
+                    self._commit_queue()
+            return pending.receipt
+
+    def _commit_queue(self) -> None:
+        for pending in self._queue:
+            if pending.parent and pending.parent.failure:
+                self._fail(pending, pending.parent.failure)
+        group, self._queue = [pending for pending in self._queue if not pending.failure], []
+        for pending in group:
+            base = self.versions.get(pending.key)
+            pending.change.base = base.revision if base else 0
+        self._is_committing = True
+        try:
+            for pending, revision in zip(group, self._commit_unlocked(group), strict=True):
+                self._publish(pending, revision)
+        except Conflict as conflict:
+            self._fail_or_requeue(group, conflict)
+        except Exception as error:
+            is_expected = isinstance(error, Unavailable)
+            for pending in group:
+                self._fail(pending, Unavailable(str(error) if is_expected else "the commit failed"))
+            if not is_expected:
+                raise
+        finally:
+            self._is_committing = False
+            self._turn.notify_all()
+
+    def _fail_or_requeue(self, group: list[Pending], conflict: Conflict) -> None:
+        for pending in group:
+            if any(key in pending.companions or key == pending.key for key in conflict.keys):
+                self._fail(pending, Conflict(conflict.keys))
+        self._queue[:0] = [pending for pending in group if not pending.failure]
+
+    def _commit_unlocked(self, group: list[Pending]) -> range:
+        self._turn.release()
+        try:
+            return self._store.commit([pending.change for pending in group])
+        finally:
+            self._turn.acquire()
+
+    def _publish(self, pending: Pending, revision: int) -> None:
+        self.adopt(pending.key, pending.version and replace(pending.version, revision=revision))
+        if revision == self.revision + 1:  # Or else other servers' writes come first.
+            self.revision = revision
+        receipt = Receipt(revision, pending.change.count)
+        if pending.change.request:
+            self.receipts[pending.change.request] = receipt
+            if len(self.receipts) > REMEMBERED_REQUESTS:
+                self.receipts.popitem(last=False)
+        pending.receipt, pending.parent = receipt, None
+
+    def _fail(self, pending: Pending, failure: Unavailable) -> None:
+        self._store.discard(pending.change.batch)
+        pending.failure, pending.parent = failure, None
+
+    def forgotten_through(self) -> int:
+        """Returns the revision up to which no receipt is remembered."""
+        with self._turn:
+            return next((receipt.revision - 1 for receipt in self.receipts.values()), 0)

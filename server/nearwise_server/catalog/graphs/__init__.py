@@ -1,0 +1,1 @@
+"""Graphs in the catalog: their log and their background indexing."""

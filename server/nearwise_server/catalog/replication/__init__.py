@@ -1,0 +1,1 @@
+"""Several servers on one store: following the others' commits, and writing among them."""

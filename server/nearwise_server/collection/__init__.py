@@ -1,0 +1,1 @@
+"""A collection in memory: immutable segments, and snapshots of them."""

@@ -1,0 +1,175 @@
+"""Immutable runs of items, which of their rows are still live, and when to merge them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from nearwise_server.core.arrays import Array, Bools, Codes, Ints
+from nearwise_server.core.lazy import lazy
+from nearwise_server.core.lru import LruCache
+from nearwise_server.core.parallel import spans
+from nearwise_server.items import metadata
+from nearwise_server.items.filters import Where
+from nearwise_server.items.rows import Rows, concatenate_rows
+from nearwise_server.measures.moments import Block, Blocks
+from nearwise_server.measures.scorer import Side
+from nearwise_server.prefilter.index_cache import IndexCache
+
+# A query's sums over a segment then stay in the core's own cache, and merges stay short.
+SEGMENT_ROWS = 1 << 17
+# Each segment is kept this many times larger than the next, so a search meets only a few.
+_GROWTH = 8
+_SMALL_ENTRIES = 2048
+_MOST_DEAD = 1 / 3
+_FILTERS_KEPT = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """Rows with their id codes and metadata."""
+
+    ids: Codes
+    rows: Rows
+    metadata: pl.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: Ints) -> Items:
+        return Items(self.ids[rows], self.rows.take(rows), metadata.take(self.metadata, rows))
+
+    def between(self, start: int, stop: int) -> Items:
+        frame = self.metadata.slice(start, stop - start)
+        return Items(self.ids[start:stop], self.rows.between(start, stop), frame)
+
+
+def concatenate_items(runs: list[Items]) -> Items:
+    if len(runs) == 1:
+        return runs[0]
+    return Items(
+        np.concatenate([np.empty(0, np.int32), *(run.ids for run in runs)]),
+        concatenate_rows([run.rows for run in runs]),
+        metadata.stack([run.metadata for run in runs]),
+    )
+
+
+@dataclass(eq=False)
+class Selection:
+    """Some rows of a segment. They get indexes of their own once searches have repaid that."""
+
+    mask: Bools
+    indexes: IndexCache | None = None
+    queries: int = 0
+
+    @lazy
+    def count(self) -> int:
+        return int(np.count_nonzero(self.mask))
+
+
+class Segment:
+    """Items in ascending order of id code, with all that is derived from them."""
+
+    def __init__(self, items: Items) -> None:
+        self.items = items
+        self.side = Side(items.rows, str)  # For scoring; refusals name ids through the snapshot.
+        self.traits, self.longest = self.side.traits, self.side.longest
+        self.indexes = IndexCache(items.rows)
+        self.blocks = Blocks(items.rows)
+        self._selections: LruCache[Selection] = LruCache(_FILTERS_KEPT)
+
+    @lazy
+    def totals(self) -> Array:
+        rows = self.items.rows
+        return np.bincount(np.arange(rows.height).repeat(rows.lengths), rows.weights, rows.height)
+
+    @lazy
+    def metadata_bytes(self) -> int:
+        return int(self.items.metadata.estimated_size())
+
+    @property
+    def nbytes(self) -> int:
+        """The memory of its rows and indexes."""
+        caches = [self.indexes, *(each.indexes for each in self._selections.values())]
+        own = self.items.rows.nbytes + self.traits.nbytes
+        return own + sum(cache.nbytes for cache in caches if cache)
+
+    def passing(self, where: Where) -> Selection:
+        return self._selections.get(where, lambda: Selection(where.passes(self.items.metadata)))
+
+    def rows_of(self, ids: Codes) -> tuple[Ints, Bools]:
+        """Returns where each id code would be, and whether it is there."""
+        rows = self.items.ids[:-1].searchsorted(ids)
+        return rows, self.items.ids[rows] == ids
+
+
+@dataclass(frozen=True, eq=False)
+class LiveSegment:
+    """A segment within one snapshot."""
+
+    segment: Segment
+    live: Bools
+    live_count: int
+
+    @staticmethod
+    def of(items: Items) -> LiveSegment:
+        return LiveSegment(Segment(items), np.ones(len(items), np.bool_), len(items))
+
+    @property
+    def rows(self) -> Rows:
+        return self.segment.items.rows
+
+    @lazy
+    def live_weight(self) -> float:
+        with np.errstate(over="ignore"):
+            return float(np.where(self.live, self.segment.totals, 0).sum())
+
+    @lazy
+    def blocks(self) -> list[Block]:
+        return self.segment.blocks.of(self.live)
+
+    def live_items(self) -> Items:
+        items = self.segment.items
+        return items if self.live_count == len(items) else items.take(self.live.nonzero()[0])
+
+    def without(self, rows: Ints) -> LiveSegment:
+        live = self.live.copy()
+        live[rows] = False
+        return LiveSegment(self.segment, live, self.live_count - len(rows))
+
+
+def parts_of(items: Items) -> list[LiveSegment]:
+    """Makes segments of items in any order."""
+    order = items.ids.argsort(kind="stable")
+    if len(items) <= SEGMENT_ROWS and (order[1:] > order[:-1]).all():
+        return [LiveSegment.of(items)] if len(items) else []
+    size = -(-len(items) // -(-len(items) // SEGMENT_ROWS))
+    return [
+        LiveSegment.of(items.take(order[start:stop])) for start, stop in spans(len(items), size)
+    ]
+
+
+def tidied(parts: list[LiveSegment]) -> tuple[LiveSegment, ...]:
+    """Drops dead rows where there are many, and merges small segments. The largest come first."""
+    parts = sorted((part for part in parts if part.live_count), key=lambda part: -part.live_count)
+    merged: list[LiveSegment] = []
+    while parts and (not merged or _should_absorb(merged, parts[-1])):
+        merged.append(parts.pop())
+    if len(merged) > 1:
+        merged = parts_of(concatenate_items([part.live_items() for part in merged]))
+    return tuple(
+        LiveSegment.of(part.live_items())
+        if part.live_count < (1 - _MOST_DEAD) * len(part.live)
+        else part
+        for part in parts + merged
+    )
+
+
+def _should_absorb(smaller: list[LiveSegment], part: LiveSegment) -> bool:
+    count = sum(each.live_count for each in smaller)
+    is_small = len(part.rows.weights) + part.rows.height <= _SMALL_ENTRIES
+    return (
+        is_small or part.live_count <= _GROWTH * count
+    ) and count + part.live_count <= SEGMENT_ROWS

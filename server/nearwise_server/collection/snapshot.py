@@ -1,0 +1,255 @@
+"""A collection's items at one revision. A query holds one of these and takes no lock.
+
+Only the search of segments reads `parts`. All else reaches rows through the methods, which a
+snapshot whose rows are in other processes overrides.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearwise_server.collection.segments import (
+    Items,
+    LiveSegment,
+    concatenate_items,
+    parts_of,
+    tidied,
+)
+from nearwise_server.core.arrays import Codes, Ints
+from nearwise_server.core.errors import NotFound, quote
+from nearwise_server.core.keys import NO_KEYS, KeyIndex, Keys
+from nearwise_server.core.lazy import lazy
+from nearwise_server.items import metadata
+from nearwise_server.items.attributes import Attributes
+from nearwise_server.items.batch import Names
+from nearwise_server.items.coding import FeatureSpace
+from nearwise_server.items.filters import Where
+from nearwise_server.items.rows import NO_FEATURES, TRAITS, Describe, Rows
+from nearwise_server.measures.fitting import fit
+from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.scorer import Scorer, Side
+from nearwise_server.measures.statistics import LocalShares, Shares, Statistics
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Counts over the live items, which each write moves by its own items alone."""
+
+    items: int = 0
+    entries: int = 0
+    frequencies: Codes = field(default_factory=lambda: np.zeros(0, np.int32))
+    traits: Counter[int] = field(default_factory=Counter)
+    fields: Counter[str] = field(default_factory=Counter)
+
+    def moved(self, items: Items, step: int, feature_count: int) -> Counts:
+        """Returns the counts once items are added (step 1) or removed (step -1)."""
+        rows, frequencies = items.rows, np.zeros(feature_count, np.int32)
+        frequencies[: len(self.frequencies)] = self.frequencies
+        if len(rows.features):
+            np.add.at(frequencies, rows.features, np.int32(step))
+        elif len(rows.weights):
+            frequencies += step * np.count_nonzero(rows.weights.reshape(len(items), -1), axis=0)
+        traits = rows.traits()
+        with_trait = {trait: step * int(np.count_nonzero(traits & trait)) for trait in TRAITS}
+        with_field = {column.name: step * column.count() for column in items.metadata}
+        return Counts(
+            self.items + step * len(items),
+            self.entries + step * len(rows.weights),
+            frequencies,
+            self.traits + Counter(with_trait),
+            self.fields + Counter(with_field),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    dense: bool
+    width: int = 0  # The length of dense rows, once a write has fixed it.
+    ids: KeyIndex = field(default_factory=lambda: KeyIndex("id"))
+    vocabulary: KeyIndex = field(default_factory=lambda: KeyIndex("feature"))
+    parts: tuple[LiveSegment, ...] = ()
+    tally: Counts = field(default_factory=Counts)
+    schema: metadata.Schema = field(default_factory=dict)
+    # The columns of records, which are dense rows whose text is coded in the vocabulary.
+    attributes: Attributes | None = None
+    names: Names = ()  # Of the positions of vectors, from the first write that gave them.
+
+    def __len__(self) -> int:
+        return self.tally.items
+
+    @property
+    def shares(self) -> Shares:
+        return LocalShares(self.parts)
+
+    @property
+    def metadata_bytes(self) -> int:
+        return sum(part.segment.metadata_bytes for part in self.parts)
+
+    @lazy
+    def statistics(self) -> Statistics:
+        return Statistics(len(self), self.tally.frequencies, self.width, self.shares)
+
+    @lazy
+    def traits(self) -> int:
+        """The traits that some live row has."""
+        return sum(self.tally.traits)
+
+    @lazy
+    def longest(self) -> int:
+        return max((part.segment.longest for part in self.parts), default=0)
+
+    @lazy
+    def space(self) -> FeatureSpace:
+        return FeatureSpace(self.vocabulary, NO_KEYS)
+
+    def scorer(self, measure: Measure, space: FeatureSpace, width: int = 0) -> Scorer:
+        return fit(
+            measure, self.statistics, space, self.dense, self.width or width, self.attributes
+        )
+
+    def checker(self, measure: Measure) -> Scorer:
+        """Returns a scorer that is good only for checking items."""
+        return fit(
+            measure,
+            self.statistics,
+            self.space,
+            self.dense,
+            self.width,
+            self.attributes,
+            checks_only=True,
+        )
+
+    def describer(self, ids: Codes) -> Describe:
+        index = self.ids  # Not `self`, which a cached side would then keep in a cycle.
+        return lambda row: f"id {quote(index.keys[ids[row]])}"
+
+    def side(self, items: Items) -> Side:
+        return Side(items.rows, self.describer(items.ids))
+
+    def check(self, scorer: Scorer) -> None:
+        """Refuses a measure that cannot read every live item."""
+        for trait in TRAITS:
+            if trait & self.traits & scorer.suspect_traits:
+                example, first = self._examples[trait], np.zeros(1, np.int64)
+                scorer.check(example)
+                scorer.check_support(example, first, example, first)
+
+    def locate(self, ids: Codes) -> Iterator[tuple[LiveSegment, Ints, Ints]]:
+        """Yields each part that holds some of the id codes, their positions and their rows."""
+        left = len(ids)
+        for part in self.parts:
+            if not left:
+                return
+            rows, there = part.segment.rows_of(ids)
+            positions = (there & part.live[rows]).nonzero()[0]
+            if len(positions):
+                left -= len(positions)
+                yield part, positions, rows[positions]
+
+    def live_ids(self, where: Where | None = None, *, skip_empty: bool = False) -> Codes:
+        """Returns the codes of the items that pass a filter, in no set order."""
+        chosen = [np.empty(0, np.int32)]
+        for part in self.parts:
+            mask = part.live & (part.rows.lengths > 0) if skip_empty else part.live
+            if where:
+                mask = mask & part.segment.passing(where).mask
+            chosen.append(part.segment.items.ids[mask])
+        return np.concatenate(chosen)
+
+    def live_items(self) -> Iterator[Items]:
+        """Yields every item, a run at a time."""
+        return (part.live_items() for part in self.parts)
+
+    def get(self, keys: Keys) -> Items:
+        """Returns stored items in the order asked."""
+        items, missing = self.gather(self.ids.find(keys))
+        if len(missing):
+            raise NotFound(f"id {quote(keys[missing[0]])} is not in the collection")
+        return items
+
+    def gather(self, ids: Codes) -> tuple[Items, Ints]:
+        """Returns an item for each id code, empty if it is not stored, and where those are."""
+        found, missing, order = self._find(ids, with_rows=True)
+        runs = [items.take(rows) for items, rows in found]
+        if len(missing):
+            empty = Rows(np.zeros(len(missing) + 1, np.int64), NO_FEATURES, np.empty(0))
+            runs.append(Items(ids[missing], empty, metadata.blank(len(missing))))
+        items = concatenate_items(runs)
+        return items.take(order) if len(runs) > 1 else items, missing
+
+    def metadata_of(self, ids: Codes) -> pl.DataFrame:
+        """As `gather`, for the metadata alone."""
+        if not self.schema:
+            return metadata.blank(len(ids))
+        found, missing, order = self._find(ids, with_rows=False)
+        frames = [metadata.take(items.metadata, rows) for items, rows in found]
+        frames += [metadata.blank(len(missing))] * bool(len(missing))
+        return frames[0] if len(frames) == 1 else metadata.take(metadata.stack(frames), order)
+
+    def _sources(self, ids: Codes, with_rows: bool) -> Iterator[tuple[Items, Ints, Ints]]:
+        """As `locate`, with runs of items. Their rows are read only if `with_rows`."""
+        return ((part.segment.items, positions, rows) for part, positions, rows in self.locate(ids))
+
+    def _find(self, ids: Codes, with_rows: bool) -> tuple[list[tuple[Items, Ints]], Ints, Ints]:
+        """Returns each source's rows, the missing positions, and how to reorder all of those."""
+        found, order, start = [], np.full(len(ids), -1), 0
+        for items, positions, rows in self._sources(ids, with_rows):
+            found.append((items, rows))
+            order[positions] = np.arange(start, start + len(rows))
+            start += len(rows)
+        missing = (order < 0).nonzero()[0]
+        order[missing] = np.arange(start, len(ids))
+        return found, missing, order
+
+    def without(self, ids: Codes) -> Self:
+        """Removes the items that have these distinct id codes. `tidied` should follow."""
+        tally, changed = self.tally, {}
+        for part, _, rows in self.locate(ids):
+            tally = tally.moved(part.segment.items.take(rows), -1, len(tally.frequencies))
+            changed[part] = part.without(rows)
+        if not changed:
+            return self
+        parts = tuple(changed.get(part, part) for part in self.parts)
+        return replace(self, parts=parts, tally=tally, schema=self._schema_left(tally))
+
+    def _schema_left(self, tally: Counts) -> metadata.Schema:
+        return {name: kind for name, kind in self.schema.items() if name in tally.fields}
+
+    def with_items(self, items: Items) -> Self:
+        """Adds or replaces items, which are coded in this snapshot's ids and vocabulary."""
+        rest = self.without(items.ids)
+        schema = metadata.merged_schema(rest.schema, items.metadata, self.describer(items.ids))
+        tally = rest.tally.moved(items, 1, self.width or len(self.vocabulary))
+        return replace(rest, schema=schema, tally=tally)._holding(items)
+
+    def _holding(self, items: Items) -> Self:
+        return replace(self, parts=tidied([*self.parts, *parts_of(items)]))
+
+    def refilled(self, runs: Iterable[Items], width: int) -> Self:
+        """Returns a snapshot of other items, which have the same numbering."""
+        empty = replace(self, parts=(), tally=Counts(), width=width)
+        return empty.with_items(concatenate_items(list(runs)))
+
+    def tidied(self) -> Self:
+        return replace(self, parts=tidied(list(self.parts)))
+
+    def examples(self) -> dict[int, Items]:
+        """Returns one live item for each trait that any has."""
+        examples = {}
+        for trait in self.tally.traits:
+            for part in self.parts:
+                rows = (part.live & (part.segment.traits & trait != 0)).nonzero()[0]
+                if len(rows):
+                    examples[trait] = part.segment.items.take(rows[:1])
+                    break
+        return examples
+
+    @lazy
+    def _examples(self) -> dict[int, Side]:
+        return {trait: self.side(items) for trait, items in self.examples().items()}

@@ -1,0 +1,19 @@
+"""The fixed limits on what one call may ask. `docs/operations.md` lists them for users."""
+
+from nearwise_server.core.errors import LimitExceeded
+
+REQUEST_BYTES = 64 << 20
+# Streamed replies are cut near this size, well under the 4 MiB that clients accept by default.
+REPLY_PART_BYTES = 2 << 20
+KEY_CHARACTERS = 4096
+NAME_CHARACTERS = 255
+NAMES_PER_PAGE = 1000
+PAIRS_PER_CALL = 250_000
+HITS_PER_QUERY = 10_000_000
+MATRIX_CELLS = 1_000_000_000
+FILTER_DEPTH = 32
+
+
+def check_limit(what: str, value: int, limit: int) -> None:
+    if value > limit:
+        raise LimitExceeded(f"{what} is {value:,}, above the limit of {limit:,}")

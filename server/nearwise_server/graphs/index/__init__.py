@@ -1,0 +1,1 @@
+"""Hub labels, which answer a distance without searching the graph."""

@@ -1,0 +1,1 @@
+"""Dijkstra's algorithm and breadth-first search, for graphs without an index."""

@@ -1,1 +1,0 @@
-"""The gRPC front: thin handlers and wire codecs. Nothing else knows protobuf."""
