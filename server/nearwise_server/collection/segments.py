@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from nearwise_server.core.arrays import Array, Bools, Codes, Ints
+from nearwise_server.core.cache import Cache
 from nearwise_server.core.lazy import lazy
-from nearwise_server.core.lru import LruCache
 from nearwise_server.core.parallel import spans
 from nearwise_server.items import metadata
 from nearwise_server.items.filters import Where
@@ -24,7 +24,6 @@ SEGMENT_ROWS = 1 << 17
 _GROWTH = 8
 _SMALL_ENTRIES = 2048
 _MOST_DEAD = 1 / 3
-_FILTERS_KEPT = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +67,10 @@ class Selection:
     def count(self) -> int:
         return int(np.count_nonzero(self.mask))
 
+    @property
+    def nbytes(self) -> int:
+        return self.mask.nbytes + (self.indexes.nbytes if self.indexes else 0)
+
 
 class Segment:
     """Items in ascending order of id code, with all that is derived from them."""
@@ -78,7 +81,7 @@ class Segment:
         self.traits, self.longest = self.side.traits, self.side.longest
         self.indexes = IndexCache(items.rows)
         self.blocks = Blocks(items.rows)
-        self._selections: LruCache[Selection] = LruCache(_FILTERS_KEPT)
+        self._selections: Cache[Selection] = Cache()
 
     @lazy
     def totals(self) -> Array:
@@ -92,9 +95,8 @@ class Segment:
     @property
     def nbytes(self) -> int:
         """The memory of its rows and indexes."""
-        caches = [self.indexes, *(each.indexes for each in self._selections.values())]
         own = self.items.rows.nbytes + self.traits.nbytes
-        return own + sum(cache.nbytes for cache in caches if cache)
+        return own + self.indexes.nbytes + self._selections.nbytes
 
     def passing(self, where: Where) -> Selection:
         return self._selections.get(where, lambda: Selection(where.passes(self.items.metadata)))

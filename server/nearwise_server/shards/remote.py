@@ -12,7 +12,7 @@ import numpy as np
 from nearwise_server.collection.segments import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, Ints
-from nearwise_server.core.lru import LruCache
+from nearwise_server.core.cache import Cache
 from nearwise_server.measures.formula import Formula
 from nearwise_server.shards import share
 from nearwise_server.shards.actor import Call, RemoteRef
@@ -22,7 +22,6 @@ from nearwise_server.shards.placement import Place
 _Result = TypeVar("_Result")
 
 _LEAST_KEPT_BYTES = 16 << 10
-_ARRAYS_KEPT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class RemoteShares:
     held: RemoteRef
     known_ids: int  # The shards have the keys of the codes below this.
     metadata_bytes: int
-    _arrays: LruCache[tuple[Any, RemoteRef]] = field(default_factory=lambda: LruCache(_ARRAYS_KEPT))
+    _arrays: Cache[tuple[Any, RemoteRef]] = field(default_factory=Cache)
 
     @staticmethod
     def made_by(cluster: Cluster, calls: list[Call], known_ids: int) -> RemoteShares:
