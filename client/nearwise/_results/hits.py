@@ -14,6 +14,7 @@ from nearwise._results.details import Described
 from nearwise._results.messages import joined, key_series, read_floats, read_keys
 from nearwise._results.metadata import read_records, with_metadata
 from nearwise._results.rows import LazyRows
+from nearwise._results.texts import Text, read_text, text_columns
 from nearwise._types import Floats, Ints, KeyArray
 from nearwise.v1 import search_service_pb2
 from nearwise.wire import get_array
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 class Hits(Described, LazyRows[tuple[Any, float]]):
     """The hits of one query, nearest first. It iterates as (id, score).
 
-    `ids` is a list, `scores` an array, and `metadata` one dict a hit if that was asked for.
+    `ids` is a list and `scores` an array. If they were asked for, `metadata` has one dict a hit,
+    and `texts` one string, one dict by field, or None for an item that has no kept text.
     """
 
     def __init__(
@@ -34,11 +36,13 @@ class Hits(Described, LazyRows[tuple[Any, float]]):
         scores: Floats,
         metadata: list[dict[str, Any]] | None,
         conventions: Any,
+        texts: list[Text] | None = None,
     ) -> None:
         super().__init__(conventions)
         self.ids = ids
         self.scores = scores
         self.metadata = metadata
+        self.texts = texts
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -47,11 +51,11 @@ class Hits(Described, LazyRows[tuple[Any, float]]):
         return self.ids[position], float(self.scores[position])
 
     def to_polars(self) -> "pl.DataFrame":
-        """Returns the columns `id` and `score`, then any metadata."""
+        """Returns the columns `id` and `score`, then any `text` and metadata."""
         import polars as pl
 
         columns = [pl.Series("id", self.ids), pl.Series("score", self.scores)]
-        return with_metadata(columns, self.metadata)
+        return with_metadata(columns + text_columns(self.texts), self.metadata)
 
 
 @dataclass(frozen=True)
@@ -63,21 +67,25 @@ class HitsPart:
     ids: KeyArray
     scores: Floats
     metadata: list[dict[str, Any]] | None
+    texts: list[Text] | None = None
 
 
-def read_hits_part(rows: search_service_pb2.HitRows, offset: int, has_metadata: bool) -> HitsPart:
+def read_hits_part(
+    rows: search_service_pb2.HitRows, offset: int, has_metadata: bool, has_text: bool = False
+) -> HitsPart:
     """Reads a reply to a request whose first query is at `offset` among all the queries."""
     scores = read_floats(rows.scores)
     metadata = read_records(rows.metadata, len(scores)) if has_metadata else None
     counts = get_array(rows.counts, np.int64)
-    return HitsPart(offset + rows.first_query, counts, read_keys(rows.ids), scores, metadata)
+    texts = list(map(read_text, rows.texts)) if has_text else None
+    return HitsPart(offset + rows.first_query, counts, read_keys(rows.ids), scores, metadata, texts)
 
 
 class HitsBatch(Described, LazyRows[Hits]):
     """The hits of many queries: a sequence with one `Hits` a query, each made on demand.
 
     Query i has the hits from `offsets[i]` up to `offsets[i + 1]` of the arrays `flat_ids` and
-    `flat_scores`, and of the list `flat_metadata` if that was asked for.
+    `flat_scores`, and of the lists `flat_metadata` and `flat_texts` if those were asked for.
     """
 
     def __init__(self, parts: list[HitsPart], query_count: int, conventions: Any) -> None:
@@ -91,6 +99,9 @@ class HitsBatch(Described, LazyRows[Hits]):
         self.flat_metadata: list[dict[str, Any]] | None = None
         if parts[0].metadata is not None:
             self.flat_metadata = [record for part in parts for record in part.metadata or ()]
+        self.flat_texts: list[Text] | None = None
+        if parts[0].texts is not None:
+            self.flat_texts = [text for part in parts for text in part.texts or ()]
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -98,8 +109,9 @@ class HitsBatch(Described, LazyRows[Hits]):
     def _row(self, position: int) -> Hits:
         span = slice(*self.offsets[position : position + 2].tolist())
         metadata = None if self.flat_metadata is None else self.flat_metadata[span]
+        texts = None if self.flat_texts is None else self.flat_texts[span]
         return Hits(
-            self.flat_ids[span].tolist(), self.flat_scores[span], metadata, self._conventions
+            self.flat_ids[span].tolist(), self.flat_scores[span], metadata, self._conventions, texts
         )
 
     def _show(self, row: Hits) -> str:
@@ -111,7 +123,7 @@ class HitsBatch(Described, LazyRows[Hits]):
 
         queries = pl.Series("query", np.repeat(np.arange(len(self)), np.diff(self.offsets)))
         columns = [queries, key_series("id", self.flat_ids), pl.Series("score", self.flat_scores)]
-        return with_metadata(columns, self.flat_metadata)
+        return with_metadata(columns + text_columns(self.flat_texts), self.flat_metadata)
 
 
 class Pairs(Described, LazyRows[tuple[Any, Any, float]]):

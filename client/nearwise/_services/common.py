@@ -104,11 +104,12 @@ def gather_hits(
     field: str = "hits",
     *,
     with_metadata: bool = False,
+    with_text: bool = False,
 ) -> Steps[HitsBatch]:
     """Calls an RPC that streams `HitRows` once a span of queries."""
 
     def decode(reply: Any) -> tuple[HitsPart, Any]:
-        rows = read_hits_part(getattr(reply, field), span.start, with_metadata)
+        rows = read_hits_part(getattr(reply, field), span.start, with_metadata, with_text)
         return rows, detached(_conventions(reply))
 
     decoded = []

@@ -1,6 +1,6 @@
 """Searches, recommendations and joins."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from nearwise._operation import D, operation, streaming_operation
 from nearwise._progress import Progress
 from nearwise._results.hits import Hits, HitsBatch, Pairs, join_pairs, read_pairs
 from nearwise._results.metadata import read_record
+from nearwise._results.texts import read_text
 from nearwise._services.collection_handle import CollectionHandle
 from nearwise._services.common import gather_hits
 from nearwise._services.compare import write_operand
@@ -36,17 +37,31 @@ def _write_options(message: pb.SearchOptions, measure: str | None, keywords: dic
     parameters = {name: keywords.pop(name) for name in keywords.keys() - _OPTIONS}
     if measure is not None or parameters:
         write_measure(message.measure, measure, parameters)
+    fields = keywords.get("with_metadata")
+    if not (fields is None or isinstance(fields, bool | np.bool_)):
+        fill(message, metadata_fields=[fields] if isinstance(fields, str) else fields)
+        keywords["with_metadata"] = bool(message.metadata_fields)
     return fill(message, **keywords)
 
 
-def _read_hits(reply: pb.SearchResponse, with_metadata: bool) -> Hits:
+def _read_hits(reply: pb.SearchResponse, options: pb.SearchOptions) -> Hits:
     hits = reply.hits[:]
     if hits and hits[0].id.HasField("text"):
         ids: list[Any] = [hit.id.text for hit in hits]
     else:
         ids = [hit.id.integer for hit in hits]
-    metadata = [read_record(hit.metadata) for hit in hits] if with_metadata else None
-    return Hits(ids, np.array([hit.score for hit in hits], np.float64), metadata, reply.computed)
+    metadata = [read_record(hit.metadata) for hit in hits] if options.with_metadata else None
+    texts = [read_text(hit.text) for hit in hits] if options.with_text else None
+    scores = np.array([hit.score for hit in hits], np.float64)
+    return Hits(ids, scores, metadata, reply.computed, texts)
+
+
+def _gather(
+    request_for: Callable[[slice], Any], parts: list[slice], options: pb.SearchOptions
+) -> Steps[HitsBatch]:
+    return gather_hits(
+        request_for, parts, with_metadata=options.with_metadata, with_text=options.with_text
+    )
 
 
 class Searches(CollectionHandle[D]):
@@ -63,14 +78,22 @@ class Searches(CollectionHandle[D]):
         where: Where | None = None,
         exclude: KeysLike | None = None,
         within: Within | None = None,
-        with_metadata: bool = False,
+        offset: int | None = None,
+        boost: str | None = None,
+        group_by: str | None = None,
+        per_group: int | None = None,
+        with_metadata: bool | Sequence[str] = False,
+        with_text: bool = False,
         **parameters: Any,
     ) -> Steps[Hits]:
         """Finds the stored items nearest to `item`, or to the stored item `id`, which is left out.
 
         It returns the best `k`, by default 10; a `threshold` without `k` returns all that reach
         it. `where` filters by metadata, `exclude` by id and `within` by distance in a graph, all
-        before the best are chosen. Other keywords are the measure's parameters.
+        before the best are chosen. `boost` names a numeric field that multiplies each score,
+        `group_by` keeps the best `per_group` hits (by default 1) with each value of a field, and
+        `offset` then passes over so many hits. `with_metadata` is True or a list of fields.
+        Other keywords are the measure's parameters.
         """
         if (item is None) == (id is None):
             raise InvalidInput("give either an item to search for, or the id of a stored one")
@@ -79,9 +102,9 @@ class Searches(CollectionHandle[D]):
             yield from self._check_number_lists("item")
         request = pb.SearchRequest(collection=self.name)
         parameters.update(k=k, threshold=threshold, where=where, exclude=exclude, within=within)
+        parameters.update(offset=offset, boost=boost, group_by=group_by, per_group=per_group)
+        parameters.update(with_metadata=with_metadata, with_text=with_text)
         options = _write_options(request.options, measure, parameters)
-        if with_metadata:
-            options.with_metadata = True
         is_columnar = is_scipy(item) or (records and id is None)
         if (threshold is None if k is None else k <= _FEW_HITS) and not is_columnar:
             if id is None:
@@ -89,9 +112,10 @@ class Searches(CollectionHandle[D]):
             else:
                 write_key(request.id, id, "id")
             try:
-                return _read_hits((yield request), with_metadata)
+                return _read_hits((yield request), options)
             except LimitExceeded:
-                if not with_metadata:  # Bulky metadata can overflow one reply, but not a stream.
+                # Bulky metadata or text can overflow one reply, but not a stream.
+                if not (options.with_metadata or with_text):
                     raise
         query = one_item(item, "item", records=records) if id is None else one_key(id, "id")
         return (yield from self._search_batch(query, options))[0]
@@ -123,7 +147,7 @@ class Searches(CollectionHandle[D]):
             write_operand(request.queries, queries, span)
             return request
 
-        return gather_hits(request_for, spans(queries=queries), with_metadata=options.with_metadata)
+        return _gather(request_for, spans(queries=queries), options)
 
     @operation
     def recommend(
@@ -168,7 +192,7 @@ class Searches(CollectionHandle[D]):
             chosen = tastes.messages[span]
             return pb.RecommendRequest(collection=self.name, tastes=chosen, options=options)
 
-        return gather_hits(request_for, spans(tastes=tastes), with_metadata=options.with_metadata)
+        return _gather(request_for, spans(tastes=tastes), options)
 
     @operation
     def join(

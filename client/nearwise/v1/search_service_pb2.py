@@ -19,7 +19,7 @@ from nearwise.v1 import measure_pb2 as nearwise_dot_v1_dot_measure__pb2
 from nearwise.v1 import values_pb2 as nearwise_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n nearwise/v1/search_service.proto\x12\x0bnearwise.v1\x1a\x18nearwise/v1/filter.proto\x1a\x17nearwise/v1/items.proto\x1a\x16nearwise/v1/keys.proto\x1a\x19nearwise/v1/measure.proto\x1a\x18nearwise/v1/values.proto\"\xf6\x01\n\rSearchOptions\x12%\n\x07measure\x18\x01 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\x0e\n\x01k\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\"\n\x05where\x18\x04 \x01(\x0b\x32\x13.nearwise.v1.Filter\x12\"\n\x07\x65xclude\x18\x05 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x15\n\rwith_metadata\x18\x06 \x01(\x08\x12#\n\x06within\x18\x07 \x01(\x0b\x32\x13.nearwise.v1.WithinB\x04\n\x02_kB\x0c\n\n_threshold\"g\n\x06Within\x12\r\n\x05graph\x18\x01 \x01(\t\x12 \n\x06source\x18\x02 \x01(\x0b\x32\x10.nearwise.v1.Key\x12\x13\n\x06radius\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04hops\x18\x04 \x01(\x08\x42\t\n\x07_radius\"\xb2\x01\n\rSearchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12!\n\x04item\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.ItemH\x00\x12\x1e\n\x02id\x18\x03 \x01(\x0b\x32\x10.nearwise.v1.KeyH\x00\x12+\n\x07options\x18\x04 \x01(\x0b\x32\x1a.nearwise.v1.SearchOptions\x12\x14\n\x0cmin_revision\x18\x05 \x01(\x03\x42\x07\n\x05query\"Y\n\x0eSearchResponse\x12\x1e\n\x04hits\x18\x01 \x03(\x0b\x32\x10.nearwise.v1.Hit\x12\'\n\x08\x63omputed\x18\x02 \x01(\x0b\x32\x15.nearwise.v1.Computed\"Y\n\x03Hit\x12\x1c\n\x02id\x18\x01 \x01(\x0b\x32\x10.nearwise.v1.Key\x12\r\n\x05score\x18\x02 \x01(\x01\x12%\n\x08metadata\x18\x03 \x01(\x0b\x32\x13.nearwise.v1.Record\"\x92\x01\n\x12SearchBatchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12%\n\x07queries\x18\x02 \x01(\x0b\x32\x14.nearwise.v1.Operand\x12+\n\x07options\x18\x03 \x01(\x0b\x32\x1a.nearwise.v1.SearchOptions\x12\x14\n\x0cmin_revision\x18\x04 \x01(\x03\"b\n\x13SearchBatchResponse\x12\"\n\x04hits\x18\x01 \x01(\x0b\x32\x14.nearwise.v1.HitRows\x12\'\n\x08\x63omputed\x18\x02 \x01(\x0b\x32\x15.nearwise.v1.Computed\"\x84\x01\n\x07HitRows\x12\x13\n\x0b\x66irst_query\x18\x01 \x01(\x03\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\x10\x12\x1e\n\x03ids\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x0e\n\x06scores\x18\x04 \x03(\x01\x12$\n\x08metadata\x18\x05 \x01(\x0b\x32\x12.nearwise.v1.Table\"\x85\x01\n\x05Taste\x12#\n\x08positive\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x18\n\x10positive_weights\x18\x02 \x03(\x01\x12#\n\x08negative\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x18\n\x10negative_weights\x18\x04 \x03(\x01\"\x8d\x01\n\x10RecommendRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\"\n\x06tastes\x18\x02 \x03(\x0b\x32\x12.nearwise.v1.Taste\x12+\n\x07options\x18\x03 \x01(\x0b\x32\x1a.nearwise.v1.SearchOptions\x12\x14\n\x0cmin_revision\x18\x04 \x01(\x03\"`\n\x11RecommendResponse\x12\"\n\x04hits\x18\x01 \x01(\x0b\x32\x14.nearwise.v1.HitRows\x12\'\n\x08\x63omputed\x18\x02 \x01(\x0b\x32\x15.nearwise.v1.Computed\"\xcd\x01\n\x0bJoinRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05other\x18\x02 \x01(\t\x12%\n\x07measure\x18\x03 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\x0e\n\x01k\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\"\n\x05where\x18\x06 \x01(\x0b\x32\x13.nearwise.v1.Filter\x12\x14\n\x0cmin_revision\x18\x07 \x01(\x03\x42\x04\n\x02_kB\x0c\n\n_threshold\"\xa7\x01\n\x0cJoinResponse\x12\x1f\n\x04left\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12 \n\x05right\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12\r\n\x05total\x18\x05 \x01(\x03\x12\'\n\x08\x63omputed\x18\x06 \x01(\x0b\x32\x15.nearwise.v1.Computed2\xc7\x02\n\rSearchService\x12\x46\n\x06Search\x12\x1a.nearwise.v1.SearchRequest\x1a\x1b.nearwise.v1.SearchResponse\"\x03\x90\x02\x01\x12W\n\x0bSearchBatch\x12\x1f.nearwise.v1.SearchBatchRequest\x1a .nearwise.v1.SearchBatchResponse\"\x03\x90\x02\x01\x30\x01\x12Q\n\tRecommend\x12\x1d.nearwise.v1.RecommendRequest\x1a\x1e.nearwise.v1.RecommendResponse\"\x03\x90\x02\x01\x30\x01\x12\x42\n\x04Join\x12\x18.nearwise.v1.JoinRequest\x1a\x19.nearwise.v1.JoinResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n nearwise/v1/search_service.proto\x12\x0bnearwise.v1\x1a\x18nearwise/v1/filter.proto\x1a\x17nearwise/v1/items.proto\x1a\x16nearwise/v1/keys.proto\x1a\x19nearwise/v1/measure.proto\x1a\x18nearwise/v1/values.proto\"\x9a\x03\n\rSearchOptions\x12%\n\x07measure\x18\x01 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\x0e\n\x01k\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\"\n\x05where\x18\x04 \x01(\x0b\x32\x13.nearwise.v1.Filter\x12\"\n\x07\x65xclude\x18\x05 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x15\n\rwith_metadata\x18\x06 \x01(\x08\x12#\n\x06within\x18\x07 \x01(\x0b\x32\x13.nearwise.v1.Within\x12\x0e\n\x06offset\x18\x08 \x01(\x03\x12\x12\n\x05\x62oost\x18\t \x01(\tH\x02\x88\x01\x01\x12\x15\n\x08group_by\x18\n \x01(\tH\x03\x88\x01\x01\x12\x16\n\tper_group\x18\x0b \x01(\x03H\x04\x88\x01\x01\x12\x17\n\x0fmetadata_fields\x18\x0c \x03(\t\x12\x11\n\twith_text\x18\r \x01(\x08\x42\x04\n\x02_kB\x0c\n\n_thresholdB\x08\n\x06_boostB\x0b\n\t_group_byB\x0c\n\n_per_group\"g\n\x06Within\x12\r\n\x05graph\x18\x01 \x01(\t\x12 \n\x06source\x18\x02 \x01(\x0b\x32\x10.nearwise.v1.Key\x12\x13\n\x06radius\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04hops\x18\x04 \x01(\x08\x42\t\n\x07_radius\"\xb2\x01\n\rSearchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12!\n\x04item\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.ItemH\x00\x12\x1e\n\x02id\x18\x03 \x01(\x0b\x32\x10.nearwise.v1.KeyH\x00\x12+\n\x07options\x18\x04 \x01(\x0b\x32\x1a.nearwise.v1.SearchOptions\x12\x14\n\x0cmin_revision\x18\x05 \x01(\x03\x42\x07\n\x05query\"Y\n\x0eSearchResponse\x12\x1e\n\x04hits\x18\x01 \x03(\x0b\x32\x10.nearwise.v1.Hit\x12\'\n\x08\x63omputed\x18\x02 \x01(\x0b\x32\x15.nearwise.v1.Computed\"z\n\x03Hit\x12\x1c\n\x02id\x18\x01 \x01(\x0b\x32\x10.nearwise.v1.Key\x12\r\n\x05score\x18\x02 \x01(\x01\x12%\n\x08metadata\x18\x03 \x01(\x0b\x32\x13.nearwise.v1.Record\x12\x1f\n\x04text\x18\x04 \x01(\x0b\x32\x11.nearwise.v1.Item\"\x92\x01\n\x12SearchBatchRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12%\n\x07queries\x18\x02 \x01(\x0b\x32\x14.nearwise.v1.Operand\x12+\n\x07options\x18\x03 \x01(\x0b\x32\x1a.nearwise.v1.SearchOptions\x12\x14\n\x0cmin_revision\x18\x04 \x01(\x03\"b\n\x13SearchBatchResponse\x12\"\n\x04hits\x18\x01 \x01(\x0b\x32\x14.nearwise.v1.HitRows\x12\'\n\x08\x63omputed\x18\x02 \x01(\x0b\x32\x15.nearwise.v1.Computed\"\xa6\x01\n\x07HitRows\x12\x13\n\x0b\x66irst_query\x18\x01 \x01(\x03\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\x10\x12\x1e\n\x03ids\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x0e\n\x06scores\x18\x04 \x03(\x01\x12$\n\x08metadata\x18\x05 \x01(\x0b\x32\x12.nearwise.v1.Table\x12 \n\x05texts\x18\x06 \x03(\x0b\x32\x11.nearwise.v1.Item\"\x85\x01\n\x05Taste\x12#\n\x08positive\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x18\n\x10positive_weights\x18\x02 \x03(\x01\x12#\n\x08negative\x18\x03 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x18\n\x10negative_weights\x18\x04 \x03(\x01\"\x8d\x01\n\x10RecommendRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\"\n\x06tastes\x18\x02 \x03(\x0b\x32\x12.nearwise.v1.Taste\x12+\n\x07options\x18\x03 \x01(\x0b\x32\x1a.nearwise.v1.SearchOptions\x12\x14\n\x0cmin_revision\x18\x04 \x01(\x03\"`\n\x11RecommendResponse\x12\"\n\x04hits\x18\x01 \x01(\x0b\x32\x14.nearwise.v1.HitRows\x12\'\n\x08\x63omputed\x18\x02 \x01(\x0b\x32\x15.nearwise.v1.Computed\"\xcd\x01\n\x0bJoinRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05other\x18\x02 \x01(\t\x12%\n\x07measure\x18\x03 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\x0e\n\x01k\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x05 \x01(\x01H\x01\x88\x01\x01\x12\"\n\x05where\x18\x06 \x01(\x0b\x32\x13.nearwise.v1.Filter\x12\x14\n\x0cmin_revision\x18\x07 \x01(\x03\x42\x04\n\x02_kB\x0c\n\n_threshold\"\xa7\x01\n\x0cJoinResponse\x12\x1f\n\x04left\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12 \n\x05right\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x0e\n\x06scores\x18\x03 \x03(\x01\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12\r\n\x05total\x18\x05 \x01(\x03\x12\'\n\x08\x63omputed\x18\x06 \x01(\x0b\x32\x15.nearwise.v1.Computed2\xc7\x02\n\rSearchService\x12\x46\n\x06Search\x12\x1a.nearwise.v1.SearchRequest\x1a\x1b.nearwise.v1.SearchResponse\"\x03\x90\x02\x01\x12W\n\x0bSearchBatch\x12\x1f.nearwise.v1.SearchBatchRequest\x1a .nearwise.v1.SearchBatchResponse\"\x03\x90\x02\x01\x30\x01\x12Q\n\tRecommend\x12\x1d.nearwise.v1.RecommendRequest\x1a\x1e.nearwise.v1.RecommendResponse\"\x03\x90\x02\x01\x30\x01\x12\x42\n\x04Join\x12\x18.nearwise.v1.JoinRequest\x1a\x19.nearwise.v1.JoinResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,31 +35,31 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_SEARCHSERVICE'].methods_by_name['Join']._options = None
   _globals['_SEARCHSERVICE'].methods_by_name['Join']._serialized_options = b'\220\002\001'
   _globals['_SEARCHOPTIONS']._serialized_start=178
-  _globals['_SEARCHOPTIONS']._serialized_end=424
-  _globals['_WITHIN']._serialized_start=426
-  _globals['_WITHIN']._serialized_end=529
-  _globals['_SEARCHREQUEST']._serialized_start=532
-  _globals['_SEARCHREQUEST']._serialized_end=710
-  _globals['_SEARCHRESPONSE']._serialized_start=712
-  _globals['_SEARCHRESPONSE']._serialized_end=801
-  _globals['_HIT']._serialized_start=803
-  _globals['_HIT']._serialized_end=892
-  _globals['_SEARCHBATCHREQUEST']._serialized_start=895
-  _globals['_SEARCHBATCHREQUEST']._serialized_end=1041
-  _globals['_SEARCHBATCHRESPONSE']._serialized_start=1043
-  _globals['_SEARCHBATCHRESPONSE']._serialized_end=1141
-  _globals['_HITROWS']._serialized_start=1144
-  _globals['_HITROWS']._serialized_end=1276
-  _globals['_TASTE']._serialized_start=1279
-  _globals['_TASTE']._serialized_end=1412
-  _globals['_RECOMMENDREQUEST']._serialized_start=1415
-  _globals['_RECOMMENDREQUEST']._serialized_end=1556
-  _globals['_RECOMMENDRESPONSE']._serialized_start=1558
-  _globals['_RECOMMENDRESPONSE']._serialized_end=1654
-  _globals['_JOINREQUEST']._serialized_start=1657
-  _globals['_JOINREQUEST']._serialized_end=1862
-  _globals['_JOINRESPONSE']._serialized_start=1865
-  _globals['_JOINRESPONSE']._serialized_end=2032
-  _globals['_SEARCHSERVICE']._serialized_start=2035
-  _globals['_SEARCHSERVICE']._serialized_end=2362
+  _globals['_SEARCHOPTIONS']._serialized_end=588
+  _globals['_WITHIN']._serialized_start=590
+  _globals['_WITHIN']._serialized_end=693
+  _globals['_SEARCHREQUEST']._serialized_start=696
+  _globals['_SEARCHREQUEST']._serialized_end=874
+  _globals['_SEARCHRESPONSE']._serialized_start=876
+  _globals['_SEARCHRESPONSE']._serialized_end=965
+  _globals['_HIT']._serialized_start=967
+  _globals['_HIT']._serialized_end=1089
+  _globals['_SEARCHBATCHREQUEST']._serialized_start=1092
+  _globals['_SEARCHBATCHREQUEST']._serialized_end=1238
+  _globals['_SEARCHBATCHRESPONSE']._serialized_start=1240
+  _globals['_SEARCHBATCHRESPONSE']._serialized_end=1338
+  _globals['_HITROWS']._serialized_start=1341
+  _globals['_HITROWS']._serialized_end=1507
+  _globals['_TASTE']._serialized_start=1510
+  _globals['_TASTE']._serialized_end=1643
+  _globals['_RECOMMENDREQUEST']._serialized_start=1646
+  _globals['_RECOMMENDREQUEST']._serialized_end=1787
+  _globals['_RECOMMENDRESPONSE']._serialized_start=1789
+  _globals['_RECOMMENDRESPONSE']._serialized_end=1885
+  _globals['_JOINREQUEST']._serialized_start=1888
+  _globals['_JOINREQUEST']._serialized_end=2093
+  _globals['_JOINRESPONSE']._serialized_start=2096
+  _globals['_JOINRESPONSE']._serialized_end=2263
+  _globals['_SEARCHSERVICE']._serialized_start=2266
+  _globals['_SEARCHSERVICE']._serialized_end=2593
 # @@protoc_insertion_point(module_scope)

@@ -11,7 +11,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SearchOptions(_message.Message):
-    __slots__ = ("measure", "k", "threshold", "where", "exclude", "with_metadata", "within")
+    __slots__ = ("measure", "k", "threshold", "where", "exclude", "with_metadata", "within", "offset", "boost", "group_by", "per_group", "metadata_fields", "with_text")
     MEASURE_FIELD_NUMBER: _ClassVar[int]
     K_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
@@ -19,6 +19,12 @@ class SearchOptions(_message.Message):
     EXCLUDE_FIELD_NUMBER: _ClassVar[int]
     WITH_METADATA_FIELD_NUMBER: _ClassVar[int]
     WITHIN_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    BOOST_FIELD_NUMBER: _ClassVar[int]
+    GROUP_BY_FIELD_NUMBER: _ClassVar[int]
+    PER_GROUP_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    WITH_TEXT_FIELD_NUMBER: _ClassVar[int]
     measure: _measure_pb2.Measure
     k: int
     threshold: float
@@ -26,7 +32,13 @@ class SearchOptions(_message.Message):
     exclude: _keys_pb2.Keys
     with_metadata: bool
     within: Within
-    def __init__(self, measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., k: _Optional[int] = ..., threshold: _Optional[float] = ..., where: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., exclude: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., with_metadata: bool = ..., within: _Optional[_Union[Within, _Mapping]] = ...) -> None: ...
+    offset: int
+    boost: str
+    group_by: str
+    per_group: int
+    metadata_fields: _containers.RepeatedScalarFieldContainer[str]
+    with_text: bool
+    def __init__(self, measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., k: _Optional[int] = ..., threshold: _Optional[float] = ..., where: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., exclude: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., with_metadata: bool = ..., within: _Optional[_Union[Within, _Mapping]] = ..., offset: _Optional[int] = ..., boost: _Optional[str] = ..., group_by: _Optional[str] = ..., per_group: _Optional[int] = ..., metadata_fields: _Optional[_Iterable[str]] = ..., with_text: bool = ...) -> None: ...
 
 class Within(_message.Message):
     __slots__ = ("graph", "source", "radius", "hops")
@@ -63,14 +75,16 @@ class SearchResponse(_message.Message):
     def __init__(self, hits: _Optional[_Iterable[_Union[Hit, _Mapping]]] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ...) -> None: ...
 
 class Hit(_message.Message):
-    __slots__ = ("id", "score", "metadata")
+    __slots__ = ("id", "score", "metadata", "text")
     ID_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
     id: _keys_pb2.Key
     score: float
     metadata: _values_pb2.Record
-    def __init__(self, id: _Optional[_Union[_keys_pb2.Key, _Mapping]] = ..., score: _Optional[float] = ..., metadata: _Optional[_Union[_values_pb2.Record, _Mapping]] = ...) -> None: ...
+    text: _items_pb2.Item
+    def __init__(self, id: _Optional[_Union[_keys_pb2.Key, _Mapping]] = ..., score: _Optional[float] = ..., metadata: _Optional[_Union[_values_pb2.Record, _Mapping]] = ..., text: _Optional[_Union[_items_pb2.Item, _Mapping]] = ...) -> None: ...
 
 class SearchBatchRequest(_message.Message):
     __slots__ = ("collection", "queries", "options", "min_revision")
@@ -93,18 +107,20 @@ class SearchBatchResponse(_message.Message):
     def __init__(self, hits: _Optional[_Union[HitRows, _Mapping]] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ...) -> None: ...
 
 class HitRows(_message.Message):
-    __slots__ = ("first_query", "counts", "ids", "scores", "metadata")
+    __slots__ = ("first_query", "counts", "ids", "scores", "metadata", "texts")
     FIRST_QUERY_FIELD_NUMBER: _ClassVar[int]
     COUNTS_FIELD_NUMBER: _ClassVar[int]
     IDS_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
     first_query: int
     counts: _containers.RepeatedScalarFieldContainer[int]
     ids: _keys_pb2.Keys
     scores: _containers.RepeatedScalarFieldContainer[float]
     metadata: _values_pb2.Table
-    def __init__(self, first_query: _Optional[int] = ..., counts: _Optional[_Iterable[int]] = ..., ids: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., scores: _Optional[_Iterable[float]] = ..., metadata: _Optional[_Union[_values_pb2.Table, _Mapping]] = ...) -> None: ...
+    texts: _containers.RepeatedCompositeFieldContainer[_items_pb2.Item]
+    def __init__(self, first_query: _Optional[int] = ..., counts: _Optional[_Iterable[int]] = ..., ids: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., scores: _Optional[_Iterable[float]] = ..., metadata: _Optional[_Union[_values_pb2.Table, _Mapping]] = ..., texts: _Optional[_Iterable[_Union[_items_pb2.Item, _Mapping]]] = ...) -> None: ...
 
 class Taste(_message.Message):
     __slots__ = ("positive", "positive_weights", "negative", "negative_weights")

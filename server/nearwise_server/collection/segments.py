@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from nearwise_server.collection.ranking_fields import Boosts, Groups
 from nearwise_server.core.arrays import Array, Bools, Codes, Ints
 from nearwise_server.core.cache import Cache
 from nearwise_server.core.lazy import lazy
@@ -82,6 +83,8 @@ class Segment:
         self.indexes = IndexCache(items.rows)
         self.blocks = Blocks(items.rows)
         self._selections: Cache[Selection] = Cache()
+        self._boosts: Cache[Boosts] = Cache()
+        self._groups: Cache[Groups] = Cache()
 
     @lazy
     def totals(self) -> Array:
@@ -100,6 +103,12 @@ class Segment:
 
     def passing(self, where: Where) -> Selection:
         return self._selections.get(where, lambda: Selection(where.passes(self.items.metadata)))
+
+    def boosts(self, field: str) -> Boosts:
+        return self._boosts.get(field, lambda: Boosts(self.items.metadata, field))
+
+    def groups(self, field: str) -> Groups:
+        return self._groups.get(field, lambda: Groups(self.items.metadata, field))
 
     def rows_of(self, ids: Codes) -> tuple[Ints, Bools]:
         """Returns where each id code would be, and whether it is there."""

@@ -20,7 +20,8 @@ from nearwise_server.measures.scattered_query import clear, score_spread, spread
 from nearwise_server.measures.vectors import score_counts
 from nearwise_server.prefilter.index import BLOCK, Index, Layout
 from nearwise_server.prefilter.sparse_products import Probes, Scale, Sums, sum_products
-from nearwise_server.ranking.top_k import Heaps, least_key, offer
+from nearwise_server.ranking.modifiers import Modifiers, boosted, may_enter, offer_row
+from nearwise_server.ranking.top_k import Heaps, least_key
 
 NO_ID = -1
 _NEVER = -np.inf
@@ -33,6 +34,7 @@ class Candidates(NamedTuple):
     rows: Rows
     ids: Codes
     allowed: Bools
+    modifiers: Modifiers
     # The index may be older than the statistics. These keep its numbers on the safe side.
     dot_factor: float
     size_factor: float
@@ -78,15 +80,23 @@ def bound_at(formula: Formula, query: Query, level: int, scale: float, size: flo
 
 
 @inline
-def _block_bound(formula: Formula, query: Query, layout: Layout, block: int, level: int) -> float:
+def _block_bound(
+    formula: Formula, query: Query, layout: Layout, boosts: Floats, block: int, level: int
+) -> float:
     if level < query.lowest_level:
         return _NEVER
-    return bound_at(formula, query, level, layout.block_scales[block], layout.block_sizes[block])
+    bound = bound_at(formula, query, level, layout.block_scales[block], layout.block_sizes[block])
+    return boosted(formula, bound, boosts[block]) if len(boosts) else bound
 
 
 @helper
 def _start_tournament(
-    formula: Formula, query: Query, layout: Layout, values: Array, tournament: Tournament
+    formula: Formula,
+    query: Query,
+    layout: Layout,
+    boosts: Floats,
+    values: Array,
+    tournament: Tournament,
 ) -> None:
     levels, keys, blocks = tournament.levels, tournament.keys, len(layout.block_sizes)
     for block in range(blocks):
@@ -97,7 +107,7 @@ def _start_tournament(
         levels[block] = simd_u16.largest(simd_u16.larger(first, second))
     leaves = keys[blocks:]
     for block in range(blocks):
-        leaves[block] = _block_bound(formula, query, layout, block, levels[block])
+        leaves[block] = _block_bound(formula, query, layout, boosts, block, levels[block])
     for step in range(1, blocks):
         node = np.uint32(blocks - step)
         keys[node] = max(keys[np.uint32(2 * node)], keys[np.uint32(2 * node + 1)])
@@ -157,9 +167,10 @@ def _visit(
     if position >= len(layout.rows):
         return
     size, least = layout.sizes[position], least_key(heaps, q, rules.floor)
-    if bound_at(formula, query, level, layout.scales[position], size) < least:
-        return
+    bound = bound_at(formula, query, level, layout.scales[position], size)
     row: Any = np.int64(layout.rows[position])
+    if not may_enter(formula, heaps, q, segment.modifiers, row, bound, least):
+        return
     if not segment.allowed[row] or _is_left_out(rules, heaps, q, segment.ids[row]):
         return
     if rules.counted and query.unit == 1:
@@ -174,8 +185,8 @@ def _visit(
         if math.isnan(score) or score == rules.worst[q]:
             score, _, count = score_rows(formula, probes.rows, q, segment.rows, row, pair)
             never = score == rules.worst[q] and shared_count(pair, count) == 0
-    if not never and math.isfinite(score) and formula.sign * score >= least:
-        offer(heaps, q, formula.sign * score, segment.ids[row])
+    if not never:
+        offer_row(formula, heaps, q, segment.modifiers, row, segment.ids[row], score, least)
 
 
 @inline
@@ -202,11 +213,11 @@ def search_segment(
 ) -> bool:
     """Offers each query's heap every row that may belong in it. Says if it ran out of room."""
     layout, keys = segment.indexed.layout, tournament.keys
-    blocks = len(layout.block_sizes)
+    blocks, boosts = len(layout.block_sizes), segment.modifiers.block_boosts
     for q in range(len(heaps.counts)):
         scale = sum_products(segment.indexed, probes, products, q, sums)
         query = describe_query(probes, q, scale, segment, rules.needs_overlap)
-        _start_tournament(formula, query, layout, sums.values, tournament)
+        _start_tournament(formula, query, layout, boosts, sums.values, tournament)
         own = spread_out(formula, probes.rows, q, spread) if len(spread) else 0.0
         while keys[1] > _NEVER and keys[1] >= least_key(heaps, q, rules.floor):
             block = _best_block(keys, blocks)
@@ -233,7 +244,8 @@ def search_segment(
                 return True
             lower = _next_level(sums.values, block, level)
             tournament.levels[block] = lower
-            _set_leaf(keys, blocks + block, _block_bound(formula, query, layout, block, lower))
+            bound = _block_bound(formula, query, layout, boosts, block, lower)
+            _set_leaf(keys, blocks + block, bound)
         if len(spread):
             clear(probes.rows, q, spread)
     return False

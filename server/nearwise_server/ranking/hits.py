@@ -14,6 +14,8 @@ from nearwise_server.ranking.top_k import Heaps, sort_heap
 
 # Up to this many places, making room for full heaps is quicker than counting their hits.
 _FEW_PLACES = 4000
+# For heaps whose keys are the scores to report, such as sums or boosted scores.
+AS_IS = Formula(code=0, sign=1.0)
 
 
 class Hits(NamedTuple):

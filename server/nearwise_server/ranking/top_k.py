@@ -6,7 +6,7 @@ import numpy as np
 
 from nearwise_server.core.arrays import Codes, Floats, Ints
 from nearwise_server.core.keys import KeyOrder, precedes
-from nearwise_server.jit.decorators import helper, inline, kernel
+from nearwise_server.jit.decorators import helper, inline
 
 
 class Heaps(NamedTuple):
@@ -14,15 +14,21 @@ class Heaps(NamedTuple):
     ids: Codes
     counts: Ints
     order: KeyOrder  # Of the ids, for ties.
+    groups: Ints  # Each hit's group, if there is a `per_group`: see `modifiers.py`.
+    per_group: int
 
 
-def new_heaps(queries: int, k: int, order: KeyOrder) -> Heaps:
-    shape = (queries, k)
-    return Heaps(np.empty(shape), np.empty(shape, np.int32), np.zeros(queries, np.int64), order)
+_NO_GROUPS = np.empty((0, 0), np.int64)
+
+
+def new_heaps(queries: int, k: int, order: KeyOrder, per_group: int = 0) -> Heaps:
+    shape, counts = (queries, k), np.zeros(queries, np.int64)
+    groups = np.empty(shape, np.int64) if per_group else _NO_GROUPS
+    return Heaps(np.empty(shape), np.empty(shape, np.int32), counts, order, groups, per_group)
 
 
 @inline
-def _is_worse(order: KeyOrder, key: float, code: int, other_key: float, other_code: int) -> bool:
+def is_worse(order: KeyOrder, key: float, code: int, other_key: float, other_code: int) -> bool:
     return key < other_key or (key == other_key and precedes(order, other_code, code))
 
 
@@ -33,9 +39,9 @@ def _sink(keys: Floats, ids: Codes, order: KeyOrder, key: float, code: int) -> N
     while 2 * at + 1 < len(keys):
         child = 2 * at + 1
         right = min(child + 1, len(keys) - 1)
-        if _is_worse(order, keys[right], ids[right], keys[child], ids[child]):
+        if is_worse(order, keys[right], ids[right], keys[child], ids[child]):
             child = right
-        if not _is_worse(order, keys[child], ids[child], key, code):
+        if not is_worse(order, keys[child], ids[child], key, code):
             break
         keys[at], ids[at], at = keys[child], ids[child], child
     keys[at], ids[at] = key, code
@@ -45,11 +51,11 @@ def _sink(keys: Floats, ids: Codes, order: KeyOrder, key: float, code: int) -> N
 def offer(heaps: Heaps, query: int, key: float, code: int) -> None:
     keys, ids, at = heaps.keys[query], heaps.ids[query], heaps.counts[query]
     if at == len(keys):
-        if _is_worse(heaps.order, keys[0], ids[0], key, code):
+        if is_worse(heaps.order, keys[0], ids[0], key, code):
             _sink(keys, ids, heaps.order, key, code)
         return
     heaps.counts[query] += 1
-    while at and _is_worse(heaps.order, key, code, keys[(at - 1) // 2], ids[(at - 1) // 2]):
+    while at and is_worse(heaps.order, key, code, keys[(at - 1) // 2], ids[(at - 1) // 2]):
         parent = (at - 1) // 2
         keys[at], ids[at], at = keys[parent], ids[parent], parent
     keys[at], ids[at] = key, code
@@ -59,12 +65,6 @@ def offer(heaps: Heaps, query: int, key: float, code: int) -> None:
 def least_key(heaps: Heaps, query: int, floor: float) -> float:
     """Returns the key that a row must reach to have a chance."""
     return float(heaps.keys[query, 0]) if heaps.counts[query] == heaps.keys.shape[1] else floor
-
-
-@kernel
-def offer_all(heaps: Heaps, query: int, keys: Floats, ids: Codes) -> None:
-    for i in range(len(keys)):
-        offer(heaps, query, keys[i], ids[i])
 
 
 @inline

@@ -25,7 +25,6 @@ from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.prefilter.sparse_products import Sums, new_sums
 from nearwise_server.ranking.hits import Hits, hits_of, least_key_for
 from nearwise_server.ranking.options import SearchOptions
-from nearwise_server.ranking.top_k import new_heaps
 from nearwise_server.search.plan import Plan, QueryStats
 from nearwise_server.search.remote_snapshot import RemoteSnapshot
 
@@ -87,7 +86,7 @@ def search_planned(
 ) -> Iterator[Hits]:
     """Searches for `count` queries, which `read` supplies a span at a time."""
     if isinstance(plan.snapshot, RemoteSnapshot):
-        return plan.snapshot.search(plan, count, read, only_later)
+        return map(plan.page, plan.snapshot.search(plan, count, read, only_later))
     unlimited = plan.wanted.k is None
     most = min(len(plan.snapshot), len(plan.snapshot) if plan.wanted.k is None else plan.wanted.k)
 
@@ -125,10 +124,10 @@ def _chunk_size(plan: Plan, count: int, k: int) -> int:
 def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | None:
     """Returns None if all hits are wanted, and some query may have more than k."""
     side, formula, snapshot = queries.side, plan.formula, plan.snapshot
-    heaps = new_heaps(len(side), k, snapshot.ids.order)
+    heaps = plan.new_heaps(len(side), k)
     if k and plan.segments:
         probes = plan.probes(side.rows)
-        floor = least_key_for(formula, plan.wanted.threshold)
+        floor = least_key_for(plan.key_formula, plan.wanted.threshold)
         worst = plan.worst_scores(side.traits)
         needs_all = plan.wanted.k is None and k < len(snapshot)
         rules = Rules(
@@ -143,4 +142,4 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | No
                 formula, rules, probes, segment, products, sums, tournament, pair, spread, heaps
             ):
                 return None
-    return hits_of(heaps, formula, plan.wanted.threshold)
+    return plan.page(hits_of(heaps, plan.key_formula, plan.wanted.threshold))

@@ -1,9 +1,11 @@
 """Decides once a call how its queries will meet each segment."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from nearwise_server.collection.ranking_fields import Groups, check_ranking_fields, most_hits
 from nearwise_server.collection.segments import LiveSegment, Selection
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Array, Bools, Bytes, Codes, Floats
@@ -12,14 +14,19 @@ from nearwise_server.items.rows import NOT_BINARY, Rows
 from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.centred_space import root_of_weights
+from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.prefilter.best_first import Candidates
 from nearwise_server.prefilter.dense_distances import Framed, meet
 from nearwise_server.prefilter.dense_products import NO_LEVELS, multiplied
-from nearwise_server.prefilter.index import narrowed, project
+from nearwise_server.prefilter.index import Index, narrowed, project
 from nearwise_server.prefilter.index_cache import IndexCache, Usable
 from nearwise_server.prefilter.sparse_products import Probes
+from nearwise_server.ranking.hits import AS_IS, Hits
+from nearwise_server.ranking.modifiers import NO_MODIFIERS, Modifiers
 from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
+from nearwise_server.ranking.pages import capped, page
+from nearwise_server.ranking.top_k import Heaps, new_heaps
 
 # Rough costs in nanoseconds, for choosing between a segment's index and one of the allowed rows.
 _FILTER_PER_ENTRY, _PASS_OVER_ROW, _BUILD_PER_ENTRY, _BUILD = 0.02, 40, 40, 150_000
@@ -41,7 +48,10 @@ class Plan:
     ) -> None:
         _refuse_unsmoothed(scorer)
         snapshot.check(scorer)
-        self.snapshot, self.wanted, self.scorer, self.load = snapshot, wanted, scorer, load
+        _check_modifiers(snapshot, scorer, wanted)
+        self.snapshot, self.scorer, self.load = snapshot, scorer, load
+        # Heaps collect what is `wanted`, and `page` cuts that down to what the caller `asked`.
+        self.asked, self.wanted = wanted, _for_heaps(snapshot, wanted)
         formula, traits = scorer.formula, snapshot.traits | load.traits
         if not (traits & NOT_BINARY or scorer.measure.is_tfidf or scorer.measure.scaling):
             # This changes no score, and lets the filter's counts stand for the definition.
@@ -49,6 +59,7 @@ class Plan:
                 binary=formula.code in f.COUNTED_WHEN_BINARY or formula.binary
             )
         self.formula = formula
+        self.key_formula = formula if wanted.boost is None else AS_IS  # From heap keys to scores.
         signed = bool(traits & scorer.signed_traits)
         self.projection = bounds.choose_projection(formula, signed)
         self.counted = bounds.is_counted(formula) and not formula.dense
@@ -57,6 +68,20 @@ class Plan:
         self._is_framed = self.projection in (bounds.CENTRED, bounds.CLOSENESS)
         self._frames: dict[int, Framed] = {}  # By the identity of their indexes.
         self.segments = self._segments(load.queries)
+
+    def new_heaps(self, queries: int, k: int) -> Heaps:
+        per_group = 0 if self.wanted.group_by is None else self.wanted.per_group
+        return new_heaps(queries, k, self.snapshot.ids.order, per_group)
+
+    def page(self, hits: Hits) -> Hits:
+        """Applies the offset, and any grouping that this plan's own heaps have not applied."""
+        asked = self.asked
+        if asked.group_by is not None and (self.wanted.group_by is None or not self.segments):
+            groups = Groups(self.snapshot.metadata_of(hits.ids), asked.group_by)
+            hits = capped(hits, groups.codes, asked.per_group)
+        elif not asked.offset:
+            return hits
+        return page(hits, asked.offset, asked.k)
 
     def worst_scores(self, query_traits: Bytes) -> Floats:
         """Returns for each query the score at which an item that shares no feature is no hit."""
@@ -116,10 +141,23 @@ class Plan:
             indexes = self._indexes(part, selection, queries)
             index, *factors = self._usable(indexes, queries)
             if len(index.layout.rows):
-                items = part.segment.items
-                segments.append(Candidates(index, items.rows, items.ids, allowed, *factors))
+                items, modifiers = part.segment.items, self._modifiers(part, index, allowed)
+                segments.append(
+                    Candidates(index, items.rows, items.ids, allowed, modifiers, *factors)
+                )
                 self.stored.append(part.segment.side)
         return segments
+
+    def _modifiers(self, part: LiveSegment, index: Index, allowed: Bools) -> Modifiers:
+        modifiers, segment = NO_MODIFIERS, part.segment
+        if self.wanted.boost is not None:
+            boosts = segment.boosts(self.wanted.boost)
+            boosts.check(allowed, self.snapshot.describer(segment.items.ids))
+            by_block = boosts.by_block(index.layout.rows)
+            modifiers = Modifiers(boosts.values, by_block, modifiers.groups, boosts.largest)
+        if self.wanted.group_by is not None:
+            modifiers = modifiers._replace(groups=segment.groups(self.wanted.group_by).codes)
+        return modifiers
 
     def _indexes(self, part: LiveSegment, selection: Selection | None, queries: int) -> IndexCache:
         height, entries = part.rows.height, len(part.rows.weights)
@@ -133,6 +171,27 @@ class Plan:
         if repaid and not selection.indexes:
             selection.indexes = IndexCache(part.rows, selection.mask.nonzero()[0])
         return selection.indexes or part.segment.indexes
+
+
+def _check_modifiers(snapshot: Snapshot, scorer: Scorer, asked: SearchOptions) -> None:
+    check_ranking_fields(snapshot.schema, asked.boost, asked.group_by)
+    if asked.boost is not None:
+        check_is_similarity(scorer.measure, "`boost` multiplies")
+
+
+def check_is_similarity(measure: Measure, use: str) -> None:
+    if not measure.larger_is_nearer:
+        advice = "drop the transform" if measure.spec.larger_is_nearer else "add a `transform`"
+        raise InvalidInput(f"{use} similarities, but {measure.name} here is a distance; {advice}")
+
+
+def _for_heaps(snapshot: Snapshot, asked: SearchOptions) -> SearchOptions:
+    wanted = asked.for_heaps()
+    if wanted.group_by is None or not wanted.k:
+        return wanted
+    groups = [part.segment.groups(wanted.group_by) for part in snapshot.parts]
+    k = most_hits(groups, wanted.per_group, wanted.k)
+    return wanted if k == wanted.k else replace(wanted, k=k)
 
 
 def _mask_of(part: LiveSegment, ids: Codes) -> Bools:

@@ -15,24 +15,22 @@ from nearwise_server.core.parallel import check_cancelled, in_parallel, spans
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures.compare import pairs_per_chunk
 from nearwise_server.measures.definition import reported
-from nearwise_server.measures.formula import DOT, Formula
+from nearwise_server.measures.formula import DOT
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Side, score
 from nearwise_server.prefilter.best_first import Candidates
 from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.prefilter.sparse_products import MOST_COUNTED, Probes, new_sums
-from nearwise_server.ranking.hits import Hits, hits_of
+from nearwise_server.ranking.hits import AS_IS, Hits, hits_of
+from nearwise_server.ranking.modifiers import offer_rows
 from nearwise_server.ranking.options import SearchOptions
-from nearwise_server.ranking.top_k import new_heaps, offer_all
 from nearwise_server.search.nearest import check_queries
-from nearwise_server.search.plan import Plan, QueryStats
+from nearwise_server.search.plan import Plan, QueryStats, check_is_similarity
 from nearwise_server.search.remote_snapshot import RemoteSnapshot
 from nearwise_server.search.summed_bounds import add_bounds, blended
 
 _EXAMPLES_PER_STEP = 64
 _LARGEST_WEIGHT = 1e100
-# Heaps of sums are ranked and reported as they are.
-AS_IS = Formula(code=0, sign=1.0)
 
 
 @dataclass(frozen=True)
@@ -68,17 +66,13 @@ class Examples(NamedTuple):
 def recommend(
     snapshot: Snapshot, measure: Measure, tastes: list[Taste], wanted: SearchOptions
 ) -> Iterator[Hits]:
-    if not measure.larger_is_nearer:
-        advice = "drop the transform" if measure.spec.larger_is_nearer else "add a `transform`"
-        raise InvalidInput(
-            f"recommend sums similarities, but {measure.name} here is a distance; {advice}"
-        )
+    check_is_similarity(measure, "recommend sums")
     load = QueryStats(sum(len(taste.positive) for taste in tastes), 0)
     plan = Plan(snapshot, snapshot.scorer(measure, snapshot.space), wanted, load)
     answer: Callable[[Examples], Hits] = partial(recommend_like, plan)
     if isinstance(snapshot, RemoteSnapshot):
         answer = snapshot.recommender(plan)
-    return in_parallel(lambda taste: answer(_examples_of(plan, taste)), tastes)
+    return in_parallel(lambda taste: plan.page(answer(_examples_of(plan, taste))), tastes)
 
 
 def recommend_like(plan: Plan, examples: Examples) -> Hits:
@@ -106,7 +100,7 @@ class _Recommender:
         self._worst = float(plan.worst_scores(np.zeros(1, np.uint8))[0])
         wanted, count = plan.wanted, len(plan.snapshot)
         self._k = min(count, count if wanted.k is None else wanted.k)
-        self._heaps = new_heaps(1, self._k, plan.snapshot.ids.order)
+        self._heaps = plan.new_heaps(1, self._k)
         self._blend = blended(plan, examples.rows, self._weights) if self._liked else None
         # A dislike needs a bound from below. Exact counts give one, and a blend needs none.
         is_exact = plan.counted and plan.formula.sign > 0 and plan.formula.code != DOT
@@ -140,7 +134,7 @@ class _Recommender:
             check_cancelled()
             limits, step = limits[hopeful], min(2 * step, most, len(rows))
             order = np.argpartition(-limits, step - 1)
-            self._offer(stored, rows[order[:step]], segment.ids)
+            self._offer(stored, rows[order[:step]], segment)
             rows, limits = rows[order[step:]], limits[order[step:]]
 
     def _least(self) -> float:
@@ -165,7 +159,11 @@ class _Recommender:
                 plan.formula, least, probes, segment, products, sums, weights, limits, reached
             )
         rounding = 1e-10 * (np.abs(limits) + np.abs(self._weights).sum())
-        return limits + rounding + self._most_from_dislikes(), reached
+        limits += rounding + self._most_from_dislikes()
+        if len(boosts := segment.modifiers.boosts):
+            with np.errstate(invalid="ignore", over="ignore"):
+                limits *= boosts[segment.indexed.layout.rows]
+        return limits, reached
 
     def _probes(self) -> Iterator[tuple[Probes, Floats]]:
         if self._blend:
@@ -181,7 +179,7 @@ class _Recommender:
         worst = worst if np.isnan(self._worst) else self._worst
         return weight * reported(self._plan.formula, worst) if weight else 0.0
 
-    def _offer(self, stored: Side, rows: Ints, ids: Codes) -> None:
+    def _offer(self, stored: Side, rows: Ints, segment: Candidates) -> None:
         count, formula = len(self._side), self._plan.formula
         left, right = np.tile(np.arange(count), len(rows)), rows.repeat(count)
         overlaps = np.empty(len(left), np.bool_)
@@ -190,4 +188,5 @@ class _Recommender:
         with np.errstate(invalid="ignore", over="ignore"):
             totals = (scores * self._weights).sum(axis=1) + 0.0
         kept = is_hit[:, : self._liked].any(axis=1) & np.isfinite(totals)
-        offer_all(self._heaps, 0, totals[kept], ids[rows[kept]])
+        rows, totals = rows[kept], totals[kept]
+        offer_rows(AS_IS, self._heaps, 0, segment.modifiers, rows, segment.ids[rows], totals)

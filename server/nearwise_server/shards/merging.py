@@ -26,7 +26,8 @@ class Merge:
         """Yields the hits of as many queries as there are `own_ids`, from `first` on."""
         count, wanted = len(own_ids), self.plan.wanted
         k = int(np.sum([hits.counts[first : first + count] for hits in found], axis=0).max())
-        k = k if wanted.k is None else min(k, wanted.k)
+        # A group may have hits on every shard, so groups are capped after the merge.
+        k = k if wanted.k is None or wanted.group_by is not None else min(k, wanted.k)
         if count > 1 and count * k > _MOST_PLACES:
             # Every query gets the room that the fullest needs, so that one is best kept apart.
             yield from self.of(found, own_ids[: count // 2], first)

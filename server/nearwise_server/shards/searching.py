@@ -11,11 +11,11 @@ from nearwise_server.core.parallel import CORES
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.measures.formula import NO_TRANSFORM, Formula
 from nearwise_server.prefilter.best_first import NO_ID
-from nearwise_server.ranking.hits import Hits, least_key_for
+from nearwise_server.ranking.hits import AS_IS, Hits, least_key_for
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.nearest import Queries
 from nearwise_server.search.plan import Plan
-from nearwise_server.search.recommend import AS_IS, Examples, recommend_like
+from nearwise_server.search.recommend import Examples, recommend_like
 from nearwise_server.shards import share
 from nearwise_server.shards.actor import Call, RemoteRef
 from nearwise_server.shards.merging import Merge
@@ -41,7 +41,7 @@ class Searcher:
         size = min(count, _FIRST_QUERIES, most_queries)
         # A plan for one round goes with its queries, which saves a round trip.
         plan = self._raw_plan() if size == count else self._cluster.keep_same(self._raw_plan())
-        merge, done = Merge(self._plan, self._plan.formula, only_later), 0
+        merge, done = Merge(self._plan, self._plan.key_formula, only_later), 0
         queries = read(0, size)
         started, results = time.monotonic(), self._start(plan, queries)
         while done < count:
@@ -73,6 +73,8 @@ class Searcher:
     def _raw_plan(self) -> Call:
         """Shards leave out the transform, which could round different scores into a tie."""
         formula, wanted = self._plan.scorer.formula, self._plan.wanted
+        if wanted.boost is not None:
+            return self._planned(formula, wanted)  # Hits rank by the boosted, transformed score.
         if wanted.threshold is not None:
             least = least_key_for(formula, wanted.threshold)
             wanted = replace(wanted, threshold=formula.sign * least)

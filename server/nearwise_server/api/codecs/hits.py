@@ -15,7 +15,7 @@ from nearwise_server.core.errors import LimitExceeded
 from nearwise_server.core.keys import KeyIndex
 from nearwise_server.core.limits import REPLY_PART_BYTES
 from nearwise_server.core.parallel import spans
-from nearwise_server.items.metadata import row_sizes
+from nearwise_server.items.metadata import blank, row_sizes
 from nearwise_server.ranking.hits import Hits
 from nearwise_server.search.join import Pairs
 
@@ -28,17 +28,36 @@ _Lookup = Callable[[Codes], pl.DataFrame]
 
 
 def encode_hits(
-    reply: pb.SearchResponse, snapshot: Snapshot, hits: Hits, with_metadata: bool
+    reply: pb.SearchResponse, snapshot: Snapshot, hits: Hits, options: pb.SearchOptions
 ) -> None:
     """Writes one query's hits in the plain form."""
     _check_fits(len(hits.ids) * _SCORE_BYTES)
     field = "text" if snapshot.ids.order.are_strings else "integer"
     for key, score in zip(snapshot.ids.keys[hits.ids].tolist(), hits.scores.tolist(), strict=True):
         setattr(reply.hits.add(score=score).id, field, key)
-    if with_metadata:
-        frame = snapshot.metadata_of(hits.ids)
-        encode_records([hit.metadata for hit in reply.hits], frame)
+    if metadata_of := _metadata_lookup(snapshot, options):
+        encode_records([hit.metadata for hit in reply.hits], metadata_of(hits.ids))
     _check_fits(reply.ByteSize())
+
+
+def stored_hit_rows(
+    snapshot: Snapshot, chunks: Iterable[Hits], options: pb.SearchOptions
+) -> Iterator[pb.HitRows]:
+    """As `hit_rows`, with what the options ask to have returned of each stored item."""
+    return hit_rows(snapshot.ids, chunks, _metadata_lookup(snapshot, options))
+
+
+def _metadata_lookup(snapshot: Snapshot, options: pb.SearchOptions) -> _Lookup | None:
+    if not options.metadata_fields:
+        return snapshot.metadata_of if options.with_metadata else None
+    fields = dict.fromkeys(options.metadata_fields)
+
+    def look_up(ids: Codes) -> pl.DataFrame:
+        frame = snapshot.metadata_of(ids)
+        chosen = [frame[name] for name in fields if name in frame]
+        return pl.DataFrame(chosen) if chosen else blank(len(ids))
+
+    return look_up
 
 
 def _check_fits(size: int) -> None:

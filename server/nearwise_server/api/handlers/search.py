@@ -6,12 +6,12 @@ import numpy as np
 
 from nearwise.v1 import search_service_pb2 as pb
 from nearwise.wire import get_array
-from nearwise_server.api.codecs.filters import decode_filter
-from nearwise_server.api.codecs.hits import encode_hits, hit_rows, pair_parts
+from nearwise_server.api.codecs.hits import encode_hits, pair_parts, stored_hit_rows
 from nearwise_server.api.codecs.items import decode_plain
 from nearwise_server.api.codecs.keys import decode_key, decode_keys
 from nearwise_server.api.codecs.measures import decode_measure, encode_computed
 from nearwise_server.api.codecs.operands import decode_operand
+from nearwise_server.api.codecs.search_options import decode_cutoffs, decode_search_options
 from nearwise_server.catalog.catalog import Catalog, Version
 from nearwise_server.catalog.collections.collection import COLLECTION, Collection
 from nearwise_server.collection.snapshot import Snapshot
@@ -19,7 +19,7 @@ from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import Keys
 from nearwise_server.measures.measure import Measure
 from nearwise_server.ranking.hits import Hits
-from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
+from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.join import join
 from nearwise_server.search.nearest import search
 from nearwise_server.search.operands import Operand, bind
@@ -44,7 +44,7 @@ class Handler:
                 raise InvalidInput("the query is missing; set `item` or `id`")
         snapshot, reply = version.state.snapshot, pb.SearchResponse()
         (hits,) = _search(snapshot, measure, query, wanted)
-        encode_hits(reply, snapshot, hits, request.options.with_metadata)
+        encode_hits(reply, snapshot, hits, request.options)
         encode_computed(reply.computed, measure, version.revision)
         return reply
 
@@ -52,7 +52,7 @@ class Handler:
         version, measure, wanted = self._read(request)
         queries = decode_operand(request.queries, version.state.config.analyzer, "query")
         chunks = _search(version.state.snapshot, measure, queries, wanted)
-        for hits in _hit_rows(version.state.snapshot, chunks, request.options):
+        for hits in stored_hit_rows(version.state.snapshot, chunks, request.options):
             reply = pb.SearchBatchResponse(hits=hits)
             encode_computed(reply.computed, measure, version.revision)
             yield reply
@@ -61,7 +61,7 @@ class Handler:
         version, measure, wanted = self._read(request)
         tastes = [_decode_taste(taste) for taste in request.tastes]
         chunks = recommend(version.state.snapshot, measure, tastes, wanted)
-        for hits in _hit_rows(version.state.snapshot, chunks, request.options):
+        for hits in stored_hit_rows(version.state.snapshot, chunks, request.options):
             reply = pb.RecommendResponse(hits=hits)
             encode_computed(reply.computed, measure, version.revision)
             yield reply
@@ -74,19 +74,18 @@ class Handler:
             right = self._catalog.read(COLLECTION, request.other, request.min_revision)
         measure = decode_measure(request.measure, right.state.config)
         snapshots = left.state.snapshot, right.state.snapshot
-        for pairs in join(*snapshots, measure, _wanted(request, snapshots[1])):
+        wanted = SearchOptions(*decode_cutoffs(request, snapshots[1].schema))
+        for pairs in join(*snapshots, measure, wanted):
             for reply in pair_parts(*snapshots, pairs):
                 encode_computed(reply.computed, measure, max(left.revision, right.revision))
                 yield reply
 
     def _read(self, request: _Request) -> tuple[Version[Collection], Measure, SearchOptions]:
         version = self._catalog.read(COLLECTION, request.collection, request.min_revision)
-        options, exclude, among = request.options, None, None
-        if options.HasField("exclude"):
-            exclude = decode_keys(options.exclude, "`exclude`")
+        options, among = request.options, None
         if options.HasField("within"):
             among = self._nodes_within(options.within, request.min_revision)
-        wanted = _wanted(options, version.state.snapshot, exclude, among)
+        wanted = decode_search_options(options, version.state.snapshot.schema, among)
         return version, decode_measure(options.measure, version.state.config), wanted
 
     def _nodes_within(self, within: pb.Within, min_revision: int) -> Keys:
@@ -105,24 +104,6 @@ def _search(
 ) -> Iterator[Hits]:
     bound = bind(snapshot, measure, [queries])
     return search(snapshot, bound.scorer, bound.sides[0], bound.ids[0], wanted)
-
-
-def _hit_rows(
-    snapshot: Snapshot, chunks: Iterator[Hits], options: pb.SearchOptions
-) -> Iterator[pb.HitRows]:
-    return hit_rows(snapshot.ids, chunks, snapshot.metadata_of if options.with_metadata else None)
-
-
-def _wanted(
-    options: pb.SearchOptions | pb.JoinRequest,
-    snapshot: Snapshot,
-    exclude: Keys | None = None,
-    among: Keys | None = None,
-) -> SearchOptions:
-    threshold = options.threshold if options.HasField("threshold") else None
-    k = options.k if options.HasField("k") else DEFAULT_K if threshold is None else None
-    where = decode_filter(options.where, snapshot.schema) if options.HasField("where") else None
-    return SearchOptions(k, threshold, where, exclude, among)
 
 
 def _decode_taste(message: pb.Taste) -> Taste:

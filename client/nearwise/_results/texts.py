@@ -1,0 +1,27 @@
+"""The kept text of items, as replies bring it."""
+
+from typing import TYPE_CHECKING, TypeAlias
+
+from nearwise.v1 import items_pb2
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# A string, a dict by field in a collection with `fields`, or None for an item without kept text.
+Text: TypeAlias = str | dict[str, str] | None
+
+
+def read_text(message: items_pb2.Item) -> Text:
+    if message.HasField("record"):
+        return {name: value.text for name, value in sorted(message.record.fields.items())}
+    return message.text if message.HasField("text") else None
+
+
+def text_columns(texts: list[Text] | None) -> "list[pl.Series]":
+    """Returns a column `text` of strings or of structs, or no column if text was not asked for."""
+    import polars as pl
+
+    if texts is None:
+        return []
+    fields = {name: pl.String() for text in texts if isinstance(text, dict) for name in text}
+    return [pl.Series("text", texts, pl.Struct(fields) if fields else pl.String)]
