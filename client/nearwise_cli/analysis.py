@@ -11,7 +11,7 @@ from nearwise_cli import arguments
 from nearwise_cli.arguments import as_filter, as_parameters, find
 from nearwise_cli.connection import calls_server
 from nearwise_cli.failure import CommandError
-from nearwise_cli.output import Format, progress, show
+from nearwise_cli.output import Format, progress, show, warn_of_fields
 
 _Seed = Annotated[int, typer.Option(metavar="N", help="Fixes the random choices.")]
 _Plot = Annotated[
@@ -67,6 +67,7 @@ def cluster(
     counts: Any = k or None
     with progress(f"Clustering {name}"):
         clusters = stored.cluster(counts, **options)
+    warn_of_fields(clusters.details)
     _draw(clusters, plot)
     if format == "table":
         columns = {"cluster": range(clusters.k), "size": clusters.sizes, "ids": clusters.groups()}

@@ -14,6 +14,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+import nearwise as nw
+
 Format = Annotated[
     Literal["table", "json", "csv"],
     typer.Option("--format", envvar="NEARWISE_FORMAT", help="json and csv are for pipes."),
@@ -55,6 +57,14 @@ def show_fields(fields: Mapping[str, Any], form: str) -> None:
             if text:
                 grid.add_row(name.replace("_", " "), Text(text))
         _print(grid)
+
+
+def warn_of_fields(details: nw.Details) -> None:
+    """Names on standard error, in any format, the fields of a filter that may be slips."""
+    for name in details.absent_fields:
+        print(f"note: no item has the field {name!r}", file=sys.stderr)
+    for name in details.mismatched_fields:
+        print(f"note: the field {name!r} is compared with a value of another type", file=sys.stderr)
 
 
 def with_metadata(columns: Columns, records: Sequence[Mapping[str, Any]]) -> Columns:

@@ -13,7 +13,7 @@ from nearwise_cli import arguments
 from nearwise_cli.arguments import as_filter, as_item, as_key, as_parameters, find
 from nearwise_cli.connection import calls_server
 from nearwise_cli.failure import CommandError
-from nearwise_cli.output import Columns, Format, progress, show, with_metadata
+from nearwise_cli.output import Columns, Format, progress, show, warn_of_fields, with_metadata
 
 _ITEM_FORMS = """text, a set {a,b}, weights {"a":2,"b":1} or a vector [1,2]"""
 _QUERY_FORMS = {
@@ -77,6 +77,7 @@ def search(
             with_metadata=True,
             **parameters,
         )
+    warn_of_fields(hits.details)
     columns = with_metadata({"id": hits.ids, "score": hits.scores}, hits.metadata or [])
     show([columns], format, meaning(hits.details))
 
@@ -110,15 +111,11 @@ def join(
         yield {"left": [], "right": [], "score": []}
         # A bar would be drawn over rows that stream to the same terminal.
         with progress(f"Joining {name}", format == "table" or not sys.stdout.isatty()) as report:
-            for pairs in collection.iter_join(
-                threshold,
-                k,
-                other=other,
-                measure=measure,
-                where=tests,
-                progress=report,
-                **parameters,
-            ):
+            options = {"other": other, "measure": measure, "where": tests, **parameters}
+            found = collection.iter_join(threshold, k, progress=report, **options)
+            for position, pairs in enumerate(found):
+                if not position:
+                    warn_of_fields(pairs.details)
                 yield {"left": pairs.left_array, "right": pairs.right_array, "score": pairs.scores}
 
     with closing(parts()) as stream:

@@ -1,9 +1,10 @@
 """Metadata and filters through the server, against dictionaries and plain Python."""
 
+import itertools
 import math
 import operator
 import random
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
 
@@ -85,9 +86,8 @@ def write_something(rng, collection, model):
 
 def check(rng, collection, model):
     assert {id: metadata for id, _, metadata in collection.scan()} == model
-    fields = sorted({name for metadata in model.values() for name in metadata})
-    for _ in range(15 if fields else 0):
-        where, test = some_filter(rng, fields)
+    for _ in range(15):
+        where, test = some_filter(rng, list(FIELDS))
         k = rng.choice([3, 100])
         hits = collection.search({"x"}, k=k, where=where, with_metadata=True)
         assert hits.ids == sorted(id for id in model if test(model[id]))[:k], where
@@ -115,13 +115,10 @@ def things(client, name):
 @pytest.mark.parametrize(
     ("where", "message"),
     [
-        ({"yaer": 1}, "'yaer' is one that no item has; the metadata fields are 'lang', 'seen'"),
-        ({"year": "2000"}, "'year' is an integer, but is compared with text"),
-        ({"year": True}, "compared with true or false"),
-        ({"lang": {"in": [1]}}, "compared with an integer"),
         ({"lang": {"in": ["en", None]}}, "missing value"),
-        ({"tags": {"gt": "a"}}, "no order"),
+        ({"nobody": {"in": ["en", None]}}, "missing value"),
         ({"seen": {"lt": True}}, "no order"),
+        ({"nobody": {"lt": True}}, "no order"),
     ],
 )
 def test_bad_filters_are_refused(things, where, message):
@@ -148,8 +145,80 @@ def test_a_type_conflict_changes_nothing(things, conflict):
 
 def test_a_field_goes_with_the_last_item_that_has_it(things):
     things.delete([2])
-    with pytest.raises(nw.InvalidInput, match="no item has"):
-        things.search({"x"}, where={"lang": "en"})
+    hits = things.search({"x"}, where={"lang": "en"})
+    assert (hits.ids, hits.details.absent_fields) == ([], ("lang",))
+    assert things.search({"x"}, where={"lang": {"ne": "en"}}).ids == [1]
     things.upsert([3], [{"x"}], metadata=[{"lang": 7}])
     assert things.search({"x"}, where={"lang": {"gt": 1}}).ids == [3]
     assert [item.metadata.get("lang") for item in things.get([1, 3])] == [None, 7]
+
+
+@pytest.mark.parametrize(
+    ("where", "ids", "absent", "mismatched"),
+    [
+        ({"yaer": 1}, [], ("yaer",), ()),
+        ({"not": {"yaer": {"gt": 1}}, "lang": "en"}, [2], ("yaer",), ()),
+        ({"year": str(2**53 + 1)}, [1], (), ()),
+        ({"year": {"gt": "MM"}}, [], (), ("year",)),
+        ({"year": True}, [], (), ("year",)),
+        ({"lang": {"in": [1]}}, [], (), ("lang",)),
+        ({"seen": {"ne": 1}}, [1, 2], (), ("seen",)),
+        ({"tags": {"gte": "a"}}, [1], (), ()),
+    ],
+)
+def test_a_filter_works_whatever_is_stored(things, where, ids, absent, mismatched):
+    for hits in things.search({"x"}, where=where), things.search_many([{"x"}], where=where)[0]:
+        assert hits.ids == ids
+        assert (hits.details.absent_fields, hits.details.mismatched_fields) == (absent, mismatched)
+    assert things.join(0.5, where=where).details.absent_fields == absent
+    assert things.recommend([1], where=where).details.absent_fields == absent
+    things.delete([1, 2])
+    assert things.search({"x"}, where=where).ids == []
+
+
+def test_numbers_in_strings_compare_with_numbers_as_numbers(client, name):
+    prices = ["9.5", "120", "ask", "nan", str(2**53 + 1)]
+    shop = client.create_collection(name, ids=range(5), items=["x"] * 5, metadata={"p": prices})
+    assert shop.search("x", where={"p": {"lt": 50}}).ids == [0]
+    assert shop.search("x", where={"p": {"gt": 2**53}}).ids == [4]
+
+
+def test_dates_timestamps_and_iso_strings_compare_as_times(client, name):
+    start, west = datetime(2024, 2, 28, tzinfo=UTC), timezone(timedelta(hours=-5))
+    moments = [start + timedelta(hours=hours) for hours in (0, 23.5, 24, 26, 47.9999, 48)]
+    spellings = [
+        lambda moment: moment,
+        lambda moment: moment.astimezone(west).isoformat(),
+        lambda moment: str(moment.replace(tzinfo=None)),
+        lambda moment: moment.isoformat().replace("+00:00", "Z"),
+        lambda moment: moment.date(),
+        lambda moment: str(moment.date()),
+    ]
+    is_day = [False] * 4 + [True] * 2
+    fields = {str(n): [*map(spell, moments), None] for n, spell in enumerate(spellings)}
+    log = client.create_collection(name, ids=range(7), items=["x"] * 7, metadata=fields)
+    for held, given in itertools.product(range(6), repeat=2):
+        stored = [m.replace(hour=0, minute=0, second=0, microsecond=0) for m in moments]
+        stored, bound = stored if is_day[held] else moments, moments[2 + (held + given) % 2]
+        key = datetime.date if is_day[given] else lambda moment: moment
+        for test, compare in (ORDERS | {"eq": operator.eq}).items():
+            hits = log.search("x", where={str(held): {test: spellings[given](bound)}})
+            expected = [n for n, moment in enumerate(stored) if compare(key(moment), key(bound))]
+            assert hits.ids == expected, (held, given, test)
+    assert log.search("x", where={"0": {"in": ["2024-03-01", "2024-02-28"]}}).ids == [0, 1, 5]
+
+
+def test_dates_and_timestamps_mix_in_a_field(client, name):
+    noon = datetime(2024, 1, 2, 12, tzinfo=UTC)
+    log = client.create_collection(name, ids=[1], items=["x"], metadata=[{"t": date(2024, 1, 1)}])
+    log.upsert([2, 3], ["x", "x"], [{"t": noon}, {"t": noon.date()}])
+    assert log.search("x", where={"t": {"lt": noon}}).ids == [1, 3]
+    assert log.get([1]).metadata == [{"t": datetime(2024, 1, 1, tzinfo=UTC)}]
+
+
+def test_nested_metadata_has_dotted_names(client, name):
+    metadata = [{"shop": {"city": "Oslo", "at": {"floor": 2}}}, {"shop": None}, {"shop": {}}]
+    shop = client.create_collection(name, ids=[1, 2, 3], items=["x"] * 3, metadata=metadata)
+    assert shop.get([1, 2]).metadata == [{"shop.city": "Oslo", "shop.at.floor": 2}, {}]
+    assert shop.search("x", where={"shop.city": "Oslo"}).ids == [1]
+    assert shop.search("x", where={"shop": {"exists": False}}).ids == [2, 3]

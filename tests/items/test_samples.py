@@ -50,9 +50,9 @@ def test_quantile_bins_agree_with_numpy(client):
 @pytest.mark.parametrize(
     ("left", "right", "distance"),
     [
-        ([0] * 95 + [1, 2, 3, 4, 5], [0] * 50 + [3] * 50, 0.45),
-        ([1, 2, 3, 4, 5] + [9] * 95, [9] * 50 + [3] * 50, 0.45),
-        ([1, 2] + [5] * 96 + [8, 9], [5] * 50 + [8] * 50, 0.48),
+        ([0] * 95 + [1, 2, 3, 4, 5], [0] * 50 + [3] * 50, 0.49),
+        ([1, 2, 3, 4, 5] + [9] * 95, [9] * 50 + [3] * 50, 0.49),
+        ([1, 2] + [5] * 96 + [8, 9], [5] * 50 + [8] * 50, 0.49),
         ([5] * 10, [4, 5, 5, 6], 0.5),
         ([-1e308, 1e308], [1e308], 0.5),
         ([datetime(2020, 1, day) for day in range(1, 11)], [datetime(2021, 1, 1)], 0.9),
@@ -62,6 +62,18 @@ def test_tied_and_extreme_quantiles_hide_no_drift(client, left, right, distance)
     samples = nw.Sample(left, bins=10), nw.Sample(right)
     assert client.compare(*samples, "total_variation") == pytest.approx(distance)
     assert client.compare(samples[0], nw.Sample(left), "psi") == 0
+
+
+@pytest.mark.parametrize("heavy", [[0], [99], [40.5], [0, 99], [20.5, 60.5]])
+def test_a_value_that_fills_bins_keeps_one_and_the_rest_share_the_others(client, heavy):
+    left = heavy * 920 + list(range(1, 81))
+    counts = [count for count, _ in counted(client, left, left, 10).values()]
+    shared = [count for count in counts if count != 920]
+    assert 9 <= len(counts) <= 10
+    assert len(shared) == len(counts) - len(heavy)
+    assert max(shared) <= 14
+    moved = nw.Sample(np.array(left) * 100)
+    assert client.compare(nw.Sample(left, bins=10), moved, "total_variation") > 0.03
 
 
 def test_a_sample_meets_counts(client):

@@ -5,8 +5,8 @@ from typing import Any
 
 from nearwise._errors import InvalidInput, LimitExceeded, show
 from nearwise._inputs.foreign import in_any_order
+from nearwise._inputs.metadata import as_field
 from nearwise._inputs.scalars import at, check_text
-from nearwise._inputs.tables import as_column
 from nearwise.v1 import filter_pb2, values_pb2
 
 _COMPARISONS = ("eq", "ne", "gt", "gte", "lt", "lte")
@@ -63,11 +63,14 @@ def _write_condition(
         _write_value(getattr(message, operator), operand, name)
     elif operator == "in":
         listed = f"{name}['in']"
-        as_column(in_any_order(operand), listed, at(listed)).write(message.one_of)
+        as_field(in_any_order(operand), listed, at(listed)).write(message.one_of)
         message.one_of.SetInParent()
     elif operator != "exists":
         known = ", ".join((*_COMPARISONS, "in", "exists", "and", "or", "not"))
-        raise InvalidInput(f"{name} has the unknown operator {show(operator)}; use one of {known}")
+        raise InvalidInput(
+            f"{name} has the unknown operator {show(operator)}; use one of {known}, "
+            f"or name a nested field as {show(f'{field}.{operator}')}"
+        )
     elif isinstance(operand, bool):
         message.exists = operand
     else:
@@ -76,7 +79,7 @@ def _write_condition(
 
 def _write_value(message: values_pb2.Value, value: object, name: str) -> None:
     column = values_pb2.Column()
-    as_column([value], name, lambda _: name).write(column)
+    as_field([value], name, lambda _: name).write(column)
     if column.missing:
         raise InvalidInput(f"{name} is {show(value)}; for missing values write {{'exists': False}}")
     if column.type not in _VALUE_FIELDS:

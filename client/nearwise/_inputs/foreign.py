@@ -1,4 +1,4 @@
-"""Reads the objects of scipy, polars, pandas and networkx without importing those libraries.
+"""Reads the objects of scipy, polars, pandas, Arrow and networkx without importing those libraries.
 
 A caller who holds such an object has imported its library, so `sys.modules` has it.
 """
@@ -29,12 +29,27 @@ def is_pandas_column(value: object) -> bool:
     return is_instance(value, "pandas", "Series") or is_instance(value, "pandas", "Index")
 
 
+def _is_arrow_column(value: object) -> bool:
+    return is_instance(value, "pyarrow", "Array") or is_instance(value, "pyarrow", "ChunkedArray")
+
+
 def is_column(value: object) -> bool:
-    return is_polars_column(value) or is_pandas_column(value)
+    return is_polars_column(value) or is_pandas_column(value) or _is_arrow_column(value)
+
+
+def _is_arrow_table(value: object) -> bool:
+    return is_instance(value, "pyarrow", "Table") or is_instance(value, "pyarrow", "RecordBatch")
 
 
 def is_frame(value: object) -> bool:
-    return is_instance(value, "polars", "DataFrame") or is_instance(value, "pandas", "DataFrame")
+    """Says whether a value is a polars or pandas frame, an Arrow table or a structured array."""
+    if isinstance(value, np.ndarray):
+        return bool(value.dtype.names) and value.ndim == 1
+    return (
+        is_instance(value, "polars", "DataFrame")
+        or is_instance(value, "pandas", "DataFrame")
+        or _is_arrow_table(value)
+    )
 
 
 def is_scipy(value: object) -> bool:
@@ -51,11 +66,39 @@ def columns_of(table: Any, field: str) -> dict[str, Any]:
         return {column.name: column for column in table}
     if not is_frame(table) and not isinstance(table, Mapping):
         raise InvalidInput(f"{field} must be a data frame or a dict of columns, not {show(table)}")
-    named = list(table.items())
+    if _is_arrow_table(table):
+        named = list(zip(table.schema.names, table.columns, strict=True))
+    elif isinstance(table, np.ndarray):
+        named = [(name, table[name]) for name in table.dtype.names or ()]
+    else:
+        named = list(table.items())
     columns = {str(name): column for name, column in named}
     if len(columns) < len(named):
         raise InvalidInput(f"{field} has two columns with the same name")
     return columns
+
+
+def struct_fields(column: Any) -> dict[str, Any] | None:
+    """Returns the columns inside a polars or Arrow column of structs, and None for any other."""
+    if is_polars_type(column, "Struct"):
+        return {each.name: each for each in column.struct.unnest()}
+    column = _arrow_inside(column)
+    if _is_arrow_column(column) and is_instance(column.type, "pyarrow", "StructType"):
+        return {each.name: part for each, part in zip(column.type, column.flatten(), strict=True)}
+    return None
+
+
+def arrow_levels(column: Any) -> list[Any] | None:
+    """Returns the values of an Arrow dictionary column, in their order."""
+    if not (_is_arrow_column(column) and is_instance(column.type, "pyarrow", "DictionaryType")):
+        return None
+    whole = column.combine_chunks() if hasattr(column, "chunks") else column
+    return whole.dictionary.to_pylist()  # type: ignore[no-any-return]
+
+
+def _arrow_inside(column: Any) -> Any:
+    is_wrapped = is_pandas_column(column) and hasattr(column.dtype, "pyarrow_dtype")
+    return column.array.__arrow_array__() if is_wrapped else column
 
 
 def pick(columns: dict[str, Any], name: str, field: str) -> Any:
@@ -65,16 +108,23 @@ def pick(columns: dict[str, Any], name: str, field: str) -> Any:
 
 
 def values_of(values: Any, field: str) -> Values:
-    """Returns numbers and times as an array, masked where missing, and anything else as a list."""
+    """Returns numbers and times as an array, masked where missing, and anything else as a list.
+
+    Durations are numbers of seconds.
+    """
     if isinstance(values, list):
         return values
     if is_polars_column(values):
         return _polars_values(values)
+    if _is_arrow_column(values := _arrow_inside(values)):
+        return _arrow_values(values)
     if is_pandas_column(values):
         return _pandas_values(values)
     if isinstance(values, range):
         return np.arange(values.start, values.stop, values.step)
     if isinstance(values, np.ndarray) and values.ndim:
+        if values.dtype.kind == "m":
+            return values / np.timedelta64(1, "s")
         return values if values.dtype.kind in "biufM" else values.tolist()
     if isinstance(values, set | frozenset) and len(values) > 1:
         raise InvalidInput(f"{field} is a set, but its order matters here; use a list")
@@ -95,16 +145,50 @@ def in_any_order(values: Any) -> Any:
 def _polars_values(column: Any) -> Values:
     kind = column.dtype
     is_native = (kind.is_integer() or kind.is_float()) and not str(kind).endswith("128")
-    if not is_native and not is_polars_type(column, "Boolean", "Date", "Datetime"):
+    if not is_native and not is_polars_type(column, "Boolean", "Date", "Datetime", "Duration"):
         return column.to_list()  # type: ignore[no-any-return]
     if kind.is_temporal() or not column.null_count():
-        return column.to_numpy()  # type: ignore[no-any-return]
+        return values_of(column.to_numpy(), "")
     filled = column.fill_null(strategy="zero").to_numpy()
     return np.ma.masked_array(filled, column.is_null().to_numpy())
 
 
+def _arrow_values(column: Any) -> Values:
+    arrow, kind = sys.modules["pyarrow"], column.type
+    if isinstance(column, arrow.ChunkedArray):
+        column = column.combine_chunks()
+    if arrow.types.is_dictionary(kind):
+        return _arrow_values(column.dictionary_decode())
+    if arrow.types.is_fixed_size_list(kind) and not column.null_count:
+        members = _arrow_values(column.flatten())
+        if isinstance(members, np.ndarray):
+            return members.reshape(len(column), kind.list_size)
+    if arrow.types.is_integer(kind) or arrow.types.is_boolean(kind):
+        filled = column.fill_null(arrow.scalar(False).cast(kind)).to_numpy(zero_copy_only=False)
+        return np.ma.masked_array(filled, column.is_null().to_numpy(zero_copy_only=False))
+    if arrow.types.is_date(kind):
+        return column.cast(arrow.date32()).to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
+    tests = arrow.types.is_floating, arrow.types.is_timestamp, arrow.types.is_duration
+    if any(test(kind) for test in tests):
+        return values_of(column.to_numpy(zero_copy_only=False), "")
+    options = {"maps_as_pydicts": "strict"} if arrow.types.is_map(kind) else {}
+    return column.to_pylist(**options)  # type: ignore[no-any-return]
+
+
+def _categorical_values(categorical: Any) -> Values:
+    """Reads the categories in their own type, as a gap would turn integers into floats."""
+    categories, codes = values_of(categorical.categories, ""), categorical.codes
+    if isinstance(categories, np.ndarray) and len(categories):
+        return np.ma.masked_array(categories[codes], codes < 0)
+    return list(map([*categories, None].__getitem__, codes.tolist()))
+
+
 def _pandas_values(column: Any) -> Values:
     kind = column.dtype.kind
+    if column.dtype.name == "category":
+        return _categorical_values(column.array)
+    if kind == "m":
+        return values_of(column.to_numpy(), "")
     if kind == "M":
         return column.to_numpy("datetime64[us]")  # type: ignore[no-any-return]
     if kind not in "biuf":

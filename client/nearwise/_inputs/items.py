@@ -16,7 +16,15 @@ from nearwise._inputs.item import TWO_READINGS, is_number_list, one_row, write_i
 from nearwise._inputs.keys import as_keys, coded_keys
 from nearwise._inputs.records import as_records, one_record
 from nearwise._inputs.rows import CompressedRows, PlainRows, Rows, TextRows, VectorRows
-from nearwise._inputs.scalars import Label, Strings, as_numbers, at, inside
+from nearwise._inputs.scalars import (
+    NUMBER_TYPES,
+    Label,
+    Strings,
+    as_numbers,
+    at,
+    inside,
+    is_missing,
+)
 from nearwise._types import Ints, ItemLike, ItemsLike
 from nearwise.v1 import items_pb2
 from nearwise.v1.items_pb2 import SPARSE_FORM_SET, SPARSE_FORM_TOKENS, SPARSE_FORM_WEIGHTS
@@ -82,6 +90,9 @@ def as_rows(items: ItemsLike, field: str, *, records: bool = False) -> Rows:
 
 def _list_rows(items: list[Any], label: Label) -> Rows:
     classes = set(map(type, items))
+    if len(classes) > 1 or (items and is_missing(items[0])):
+        items = _with_empty_gaps(items)
+        classes = set(map(type, items))
 
     def all_are(kinds: Any) -> bool:
         return bool(classes) and all(issubclass(each, kinds) for each in classes)
@@ -105,6 +116,16 @@ def _list_rows(items: list[Any], label: Label) -> Rows:
         rows = [one_row(item, label(position)) for position, item in enumerate(items)]
         return _scipy_rows(sys.modules["scipy.sparse"].vstack(rows, "csr"), label)
     return _plain_rows(items, label)
+
+
+def _with_empty_gaps(items: list[Any]) -> list[Any]:
+    """Fills the gaps among texts, sets, weights or tokens. No vector is empty, so its gaps stay."""
+    present = [item for item in items if not is_missing(item)]
+    if any(is_number_list(item) or _is_vector(item) for item in present):
+        return items
+    kinds = (kind for kind in (set, dict, list) if present and isinstance(present[0], kind))
+    empty: Any = next(kinds, str)()
+    return [empty if is_missing(item) else item for item in items]
 
 
 def _is_vector(array: NDArray[Any]) -> bool:
@@ -148,6 +169,8 @@ def _vectors(offsets: Ints, values: foreign.Values, label: Label, *, as_lists: b
 def _array_rows(array: NDArray[Any], field: str) -> Rows:
     if not len(array):
         return PlainRows([], False)
+    if array.ndim == 1 and array.dtype.kind == "f" and np.isnan(array).all():
+        return _list_rows([""] * len(array), at(field))  # pandas types a column of gaps as floats.
     if array.ndim != 2:
         raise InvalidInput(
             f"{field} has shape {array.shape}, but many items take a 2-D array, one item a row"
@@ -167,7 +190,8 @@ def _scipy_rows(matrix: Any, label: Label) -> Rows:
 def _frame_rows(frame: Any, field: str) -> Rows:
     columns = foreign.columns_of(frame, field)
     values = {name: foreign.values_of(column, field) for name, column in columns.items()}
-    if len(columns) == 1 and isinstance(next(iter(values.values())), list):
+    only = next(iter(values.values())) if len(values) == 1 else None
+    if only is not None and (only.ndim > 1 if isinstance(only, np.ndarray) else _are_items(only)):
         return as_rows(next(iter(columns.values())), field)
     matrix = np.empty((len(frame), len(columns)))
     for position, name in enumerate(values):
@@ -175,15 +199,17 @@ def _frame_rows(frame: Any, field: str) -> Rows:
     return VectorRows(matrix, columns=list(values)) if matrix.size else _array_rows(matrix, field)
 
 
-def _polars_lists(column: Any, field: str) -> tuple[Ints, Any]:
-    if column.null_count():
-        raise InvalidInput(f"{field}[{column.is_null().arg_max()}] is null")
+def _are_items(values: list[Any]) -> bool:
+    return not values or not isinstance(values[0], NUMBER_TYPES) or is_missing(values[0])
+
+
+def _polars_lists(column: Any) -> tuple[Ints, Any]:
     is_array = foreign.is_polars_type(column, "Array")
     return foreign.flatten_lists(column.arr.to_list() if is_array else column)
 
 
 def _polars_rows(column: Any, field: str) -> Rows:
-    offsets, elements = _polars_lists(column, field)
+    offsets, elements = _polars_lists(column)
     label = at(field)
     if foreign.is_polars_type(elements, "Struct"):
         parts = foreign.columns_of(elements.struct.unnest(), field)
@@ -192,6 +218,8 @@ def _polars_rows(column: Any, field: str) -> Rows:
     if len(elements) and (
         elements.dtype.is_numeric() or foreign.is_polars_type(elements, "Boolean")
     ):
+        if column.null_count():
+            raise InvalidInput(f"{field}[{column.is_null().arg_max()}] is null")
         as_lists = foreign.is_polars_type(column, "List")
         return _vectors(offsets, foreign.values_of(elements, field), label, as_lists=as_lists)
     return _compressed(SPARSE_FORM_TOKENS, offsets, elements, label)
@@ -199,11 +227,12 @@ def _polars_rows(column: Any, field: str) -> Rows:
 
 def _set_rows(given: Any, field: str) -> Rows:
     if foreign.is_polars_type(given, "List", "Array"):
-        return _compressed(SPARSE_FORM_SET, *_polars_lists(given, field), at(field))
+        return _compressed(SPARSE_FORM_SET, *_polars_lists(given), at(field))
     rows = foreign.values_of(given, field)
     if isinstance(rows, np.ndarray) and rows.ndim == 2:
         offsets = np.arange(len(rows) + 1) * rows.shape[1]
         return _compressed(SPARSE_FORM_SET, offsets, rows.reshape(-1), at(field))
+    rows = [() if is_missing(row) else row for row in rows]
     for position, row in enumerate(rows):
         if not isinstance(row, list | tuple | range | np.ndarray | AbstractSet):
             raise InvalidInput(f"{field}[{position}] is {show(row)}, not a list of members")

@@ -1,22 +1,25 @@
-"""Ids, features and nodes: all strings, or all 64-bit integers."""
+"""Ids, features and nodes: all strings, or all 64-bit integers. A UUID is its string."""
 
 import itertools
+import operator
 import sys
 from collections import defaultdict
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs.foreign import Values, in_any_order, is_polars_type, values_of
-from nearwise._inputs.scalars import Label, Strings, at, check_text, refuse_missing
+from nearwise._inputs.scalars import Label, Strings, as_list, at, check_text, refuse_missing
 from nearwise._types import Ints
 from nearwise.v1 import keys_pb2
 from nearwise.wire import put_array
 
-KEY_TYPES = (str, int, np.integer)
+KEY_TYPES = (str, int, np.integer, UUID)
 _SIGNED_TYPES = {int, np.int32, np.int64}
 INT64_RANGE = range(-(1 << 63), 1 << 63)
 
@@ -72,7 +75,7 @@ def checked_keys(values: Values, label: Label) -> Keys:
         refuse_missing(values, label)
         if values.ndim == 1 and values.dtype.kind in "iu" and _fits(values):
             return Keys(np.asarray(values, np.int64))
-        values = values.tolist()
+        values = as_list(values)
     try:
         if isinstance(values[0], str):
             return Keys(Strings(values, label))
@@ -80,6 +83,9 @@ def checked_keys(values: Values, label: Label) -> Keys:
             return Keys(np.array(values, np.int64))
     except (InvalidInput, OverflowError):
         pass
+    converted = list(map(_converted, values))
+    if any(map(operator.is_not, converted, values)):
+        return checked_keys(converted, label)
     for position, value in enumerate(values):
         _check_key(value, label(position))
         if isinstance(value, str) != isinstance(values[0], str):
@@ -90,6 +96,13 @@ def checked_keys(values: Values, label: Label) -> Keys:
     return Keys(np.array(values, np.int64))
 
 
+def _converted(key: Any) -> Any:
+    """Returns a UUID as a string, and a whole decimal, as databases give ids, as an integer."""
+    if isinstance(key, Decimal) and key.is_finite() and abs(key) < 2**64 and key == int(key):
+        return int(key)
+    return str(key) if isinstance(key, UUID) else key
+
+
 def _fits(integers: NDArray[Any]) -> bool:
     return integers.dtype != np.uint64 or int(integers.max()) in INT64_RANGE
 
@@ -97,14 +110,16 @@ def _fits(integers: NDArray[Any]) -> bool:
 def _check_key(key: object, name: str) -> None:
     if isinstance(key, str):
         check_text(key, name)
-    elif isinstance(key, bool) or not isinstance(key, int | np.integer):
+    elif isinstance(key, bool | np.timedelta64) or not isinstance(key, int | np.integer):
         raise InvalidInput(f"{name} is {show(key)}, not a string or an integer")
     elif int(key) not in INT64_RANGE:
-        raise InvalidInput(f"{name} is {show(key)}, which does not fit a signed 64-bit integer")
+        raise InvalidInput(
+            f"{name} is {show(key)}, which does not fit a signed 64-bit integer; use strings"
+        )
 
 
 def write_key(message: keys_pb2.Key, key: Any, field: str) -> None:
-    _check_key(key, field)
+    _check_key(key := _converted(key), field)
     if isinstance(key, str):
         message.text = key
     else:
@@ -125,6 +140,8 @@ def coded_keys(keys: Any, label: Label) -> tuple[Keys, NDArray[np.integer[Any]] 
         codes = coded.to_series().to_physical().to_numpy()
         return checked_keys(distinct.to_list(), label), codes
     values = values_of(keys, "features")
+    if len(values) and isinstance(values[0], UUID):
+        values = list(map(_converted, values))
     if not len(values) or not isinstance(values[0], str):
         return checked_keys(values, label), None
     code_of: defaultdict[str, int] = defaultdict(itertools.count().__next__)

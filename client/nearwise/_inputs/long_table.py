@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs import foreign
 from nearwise._inputs.keys import Keys, as_keys, coded_keys
+from nearwise._inputs.metadata import typed_metadata
 from nearwise._inputs.rows import CompressedRows
 from nearwise._inputs.scalars import Strings, as_numbers, at
-from nearwise._inputs.tables import Table, raw_columns, take, typed_table
+from nearwise._inputs.tables import Table, raw_columns, take
 from nearwise._types import Ints, TableLike
 from nearwise.v1 import items_pb2
 
@@ -98,6 +99,6 @@ def join_metadata(metadata: TableLike, id_column: str, ids: Keys) -> tuple[Table
         repeated = next(key for row, key in enumerate(listed) if row_of[key] != row)
         raise InvalidInput(f"metadata lists the id {show(repeated)} twice")
     rows = np.array([row_of.get(key, -1) for key in ids.to_list()], np.int64)
-    typed = typed_table(columns, count, "metadata").columns
+    typed = typed_metadata(columns, count).columns
     table = Table({name: take(column, rows) for name, column in typed.items()}, len(ids))
     return table, np.flatnonzero(rows < 0)

@@ -121,8 +121,8 @@ class RecordRows(Rows):
 
 def as_records(records: Any, field: str) -> RecordRows:
     """Reads a data frame, a column of structs, a dict of columns, or a list of dicts."""
-    if foreign.is_polars_type(records, "Struct"):
-        records = records.struct.unnest()
+    if fields := foreign.struct_fields(records):
+        records = fields
     elif isinstance(records, list | tuple) and any(nulls := [each is None for each in records]):
         raise InvalidInput(f"{field}[{np.argmax(nulls)}] is null")
     columns, count = raw_columns(records, field)
@@ -145,4 +145,6 @@ def _categories(column: Any) -> Attribute:
         return Ordinal(column.dtype.categories.to_list())
     if foreign.is_pandas_column(column) and column.dtype.name == "category":
         return Ordinal(column.dtype.categories.tolist()) if column.dtype.ordered else Nominal()
+    if (levels := foreign.arrow_levels(column)) is not None:
+        return Ordinal(levels) if column.type.ordered else Nominal()
     return None

@@ -14,7 +14,16 @@ from numpy.typing import NDArray
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs import foreign
 from nearwise._inputs.keys import Keys, checked_keys
-from nearwise._inputs.scalars import NUMBER_TYPES, Label, Strings, as_numbers, check_text, inside
+from nearwise._inputs.scalars import (
+    NUMBER_TYPES,
+    Label,
+    Strings,
+    as_numbers,
+    check_text,
+    inside,
+    is_date_type,
+    simplified,
+)
 from nearwise._types import Ints, TableLike
 from nearwise.v1 import values_pb2 as pb
 from nearwise.wire import put_array
@@ -31,6 +40,10 @@ _TYPES: list[tuple[Any, pb.ValueType]] = [
     (date, pb.VALUE_TYPE_DATE),
     (list | tuple | set | frozenset | np.ndarray, _LIST),
 ]
+_MIXES: dict[frozenset[Any], pb.ValueType] = {
+    frozenset((pb.VALUE_TYPE_INTEGER, pb.VALUE_TYPE_NUMBER)): pb.VALUE_TYPE_NUMBER,
+    frozenset((pb.VALUE_TYPE_DATE, pb.VALUE_TYPE_TIMESTAMP)): pb.VALUE_TYPE_TIMESTAMP,
+}
 
 
 @dataclass(frozen=True)
@@ -92,9 +105,9 @@ def _array_column(array: NDArray[Any], label: Label) -> Column:
         case "f":
             return Column(pb.VALUE_TYPE_NUMBER, values.astype(np.float64, copy=False), missing)
         case "M":
-            is_date = values.dtype == "datetime64[D]"
+            is_date = is_date_type(values.dtype)
             missing = missing | np.isnat(values)
-            ticks = (values if is_date else values.astype("datetime64[us]")).astype(np.int64)
+            ticks = values.astype("datetime64[D]" if is_date else "datetime64[us]").astype(np.int64)
             kind = pb.VALUE_TYPE_DATE if is_date else pb.VALUE_TYPE_TIMESTAMP
             return Column(kind, Keys(np.where(missing, 0, ticks)), missing)
     return Column(pb.VALUE_TYPE_INTEGER, checked_keys(values, label), missing)
@@ -103,7 +116,7 @@ def _array_column(array: NDArray[Any], label: Label) -> Column:
 def _object_column(values: list[Any], label: Label) -> Column:
     classes = set(map(type, values))
     if not classes <= {str, int, bool}:
-        values = [None if _is_missing(value) else value for value in values]
+        values = list(map(simplified, values))
         classes = set(map(type, values))
     missing = np.array([value is None for value in values], np.bool_)
     kind = _common_type(values, classes - {type(None)}, label)
@@ -117,7 +130,9 @@ def _object_column(values: list[Any], label: Label) -> Column:
         case pb.VALUE_TYPE_INTEGER:
             return Column(kind, checked_keys(filled(0), label), missing)
         case pb.VALUE_TYPE_NUMBER:
-            return Column(kind, as_numbers(filled(0), label), missing)
+            numbers = as_numbers(filled(0), label)
+            _refuse_rounded_integers(values, numbers, label)
+            return Column(kind, numbers, missing)
         case pb.VALUE_TYPE_TIMESTAMP:
             return Column(
                 kind, checked_keys(list(map(_microseconds, filled(EPOCH))), label), missing
@@ -131,10 +146,13 @@ def _object_column(values: list[Any], label: Label) -> Column:
     return _list_column(offsets, list(itertools.chain.from_iterable(lists)), missing, label)
 
 
-def _is_missing(value: object) -> bool:
-    if isinstance(value, float | np.floating | datetime | np.datetime64):
-        return bool(value != value)
-    return type(value).__name__ == "NAType"
+def _refuse_rounded_integers(values: list[Any], numbers: NDArray[Any], label: Label) -> None:
+    for row in np.flatnonzero(np.abs(numbers) >= 2**53).tolist():
+        if isinstance(values[row], Integral) and int(values[row]) != int(numbers[row]):
+            raise InvalidInput(
+                f"{label(row)} is {values[row]}, which would be rounded "
+                "to go with the floating-point numbers in other rows"
+            )
 
 
 def _type_of(python_type: type) -> "pb.ValueType | None":
@@ -142,18 +160,17 @@ def _type_of(python_type: type) -> "pb.ValueType | None":
 
 
 def _common_type(values: list[Any], classes: set[type], label: Label) -> pb.ValueType:
-    numeric = {pb.VALUE_TYPE_INTEGER, pb.VALUE_TYPE_NUMBER}
-    kinds = set(map(_type_of, classes))
-    if kinds == numeric:
-        return pb.VALUE_TYPE_NUMBER
+    kinds = frozenset(map(_type_of, classes))
+    if kinds in _MIXES:
+        return _MIXES[kinds]
     if len(kinds) <= 1 and None not in kinds:
-        return (kinds.pop() if kinds else None) or pb.VALUE_TYPE_UNSPECIFIED
+        return next(iter(kinds), None) or pb.VALUE_TYPE_UNSPECIFIED
     present = [(i, _type_of(type(value))) for i, value in enumerate(values) if value is not None]
     first, expected = present[0]
     position, kind = next(
         (i, kind)
         for i, kind in present
-        if kind is None or (kind != expected and {kind, expected} != numeric)
+        if kind is None or (kind != expected and frozenset((kind, expected)) not in _MIXES)
     )
     problem = f"{label(position)} is {show(values[position])}"
     if kind is None:
@@ -161,9 +178,11 @@ def _common_type(values: list[Any], classes: set[type], label: Label) -> pb.Valu
     raise InvalidInput(f"{problem}, but {label(first)} is {show(values[first])}; use one type")
 
 
-def _microseconds(moment: datetime | np.datetime64) -> int:
+def _microseconds(moment: date | np.datetime64) -> int:
     if isinstance(moment, np.datetime64):
         return int(moment.astype("datetime64[us]").astype(np.int64))
+    if not isinstance(moment, datetime):
+        moment = datetime(moment.year, moment.month, moment.day)
     aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     return (aware - EPOCH) // timedelta(microseconds=1)
 

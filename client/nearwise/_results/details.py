@@ -25,6 +25,10 @@ class Details:
     """The revision that was read, or 0 if nothing stored was."""
     indexed: bool = False
     """Whether a graph's distance index answered."""
+    absent_fields: tuple[str, ...] = ()
+    """The fields that `where` names and no item has, which are missing in every item."""
+    mismatched_fields: tuple[str, ...] = ()
+    """The fields that `where` compares with a value of another type."""
 
 
 def read_details(message: Any) -> Details:
@@ -35,7 +39,11 @@ def read_details(message: Any) -> Details:
     if isinstance(message, information_service_pb2.Conventions):
         return Details("information", read_set_fields(message.options), True, message.unit, 0)
     name, parameters = read_measure(message.measure)
-    return Details(name or "", parameters, message.larger_is_nearer, message.unit, message.revision)
+    return Details(
+        *(name or "", parameters, message.larger_is_nearer, message.unit, message.revision),
+        absent_fields=tuple(message.absent_fields),
+        mismatched_fields=tuple(message.mismatched_fields),
+    )
 
 
 def detached(message: T) -> T:

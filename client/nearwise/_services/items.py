@@ -8,9 +8,10 @@ from nearwise._inputs.fields import fill
 from nearwise._inputs.items import as_rows
 from nearwise._inputs.keys import Keys, as_key_set, as_keys
 from nearwise._inputs.long_table import LongTable, group_rows, join_metadata
+from nearwise._inputs.metadata import as_metadata
 from nearwise._inputs.rows import Rows
 from nearwise._inputs.split import spans
-from nearwise._inputs.tables import Table, as_table
+from nearwise._inputs.tables import Table
 from nearwise._operation import D, operation, streaming_operation
 from nearwise._results.info import CollectionInfo
 from nearwise._results.messages import read_into, read_measure
@@ -56,7 +57,7 @@ def as_batch(
         if metadata is None:
             return Batch(keys, rows)
         return Batch(keys, rows, *join_metadata(metadata, items.id, keys))
-    table = None if metadata is None else as_table(metadata, "metadata")
+    table = None if metadata is None else as_metadata(metadata)
     return Batch(as_keys(ids, "ids"), as_rows(items, "items", records=records), table)
 
 
@@ -109,7 +110,7 @@ class Items(CollectionHandle[D]):
     @operation
     def set_metadata(self, ids: KeysLike, metadata: TableLike) -> Steps[int]:
         """Replaces all the metadata of stored items, and returns their number."""
-        batch = Batch(as_keys(ids, "ids"), metadata=as_table(metadata, "metadata"))
+        batch = Batch(as_keys(ids, "ids"), metadata=as_metadata(metadata))
         return (yield from self._write(pb.SetMetadataRequest, batch))
 
     @operation

@@ -184,13 +184,17 @@ class Smoothing(_message.Message):
     def __init__(self, none: bool = ..., additive: _Optional[float] = ..., dirichlet: _Optional[float] = ..., jelinek_mercer: _Optional[float] = ..., background: _Optional[_Union[_items_pb2.Item, _Mapping]] = ...) -> None: ...
 
 class Computed(_message.Message):
-    __slots__ = ("measure", "larger_is_nearer", "unit", "revision")
+    __slots__ = ("measure", "larger_is_nearer", "unit", "revision", "absent_fields", "mismatched_fields")
     MEASURE_FIELD_NUMBER: _ClassVar[int]
     LARGER_IS_NEARER_FIELD_NUMBER: _ClassVar[int]
     UNIT_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    ABSENT_FIELDS_FIELD_NUMBER: _ClassVar[int]
+    MISMATCHED_FIELDS_FIELD_NUMBER: _ClassVar[int]
     measure: Measure
     larger_is_nearer: bool
     unit: str
     revision: int
-    def __init__(self, measure: _Optional[_Union[Measure, _Mapping]] = ..., larger_is_nearer: bool = ..., unit: _Optional[str] = ..., revision: _Optional[int] = ...) -> None: ...
+    absent_fields: _containers.RepeatedScalarFieldContainer[str]
+    mismatched_fields: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, measure: _Optional[_Union[Measure, _Mapping]] = ..., larger_is_nearer: bool = ..., unit: _Optional[str] = ..., revision: _Optional[int] = ..., absent_fields: _Optional[_Iterable[str]] = ..., mismatched_fields: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -32,14 +32,30 @@ def _quantile_cuts(ordered: Floats, count: int) -> Floats:
     if ordered[0] == ordered[-1] and count > 1:
         # The one value gets a bin to itself, so that a move to either side shows.
         return np.array([ordered[0], math.nextafter(ordered[0], math.inf)])
-    rank, remainder = np.divmod(np.arange(1, count) * (len(ordered) - 1), count)
-    below, above, share = ordered[rank], ordered[rank + (remainder > 0)], remainder / count
-    cuts = (below * (1 - share) + above * share).clip(below, above)
-    # A value that fills a whole bin keeps that bin to itself, by a cut at the next value up.
-    tied = cuts[cuts == np.append(ordered[0], cuts[:-1])]
-    successors = ordered.searchsorted(tied, side="right")
-    cuts = np.union1d(cuts, ordered[successors[successors < len(ordered)]])
+    cuts, heavy = _shared_cuts(ordered, count)
+    successors = ordered.searchsorted(heavy, side="right")
+    cuts = np.unique(np.concatenate((cuts, heavy, ordered[successors[successors < len(ordered)]])))
     return cuts[np.diff(ordered.searchsorted(cuts), prepend=0) > 0]
+
+
+def _shared_cuts(ordered: Floats, count: int) -> tuple[Floats, Floats]:
+    """Returns the cuts among ordinary values, and the heavy values, which each fill a whole bin.
+
+    A heavy value keeps one bin, and the others share the bins that are left.
+    """
+    heavy = np.empty(0)
+    while len(ordered):
+        # A heavy value between ordinary ones also cuts one of their bins in two.
+        places = np.unique(ordered.searchsorted(heavy))
+        left = count - len(heavy) - np.count_nonzero((places > 0) & (places < len(ordered)))
+        rank, remainder = np.divmod(np.arange(1, left) * (len(ordered) - 1), left)
+        below, above, share = ordered[rank], ordered[rank + (remainder > 0)], remainder / left
+        cuts = (below * (1 - share) + above * share).clip(below, above)
+        tied = cuts[cuts == np.append(ordered[0], cuts[:-1])]
+        if not len(tied):
+            return cuts, heavy
+        heavy, ordered = np.union1d(heavy, tied), ordered[~np.isin(ordered, tied)]
+    return np.empty(0), heavy
 
 
 @kernel

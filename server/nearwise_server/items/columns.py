@@ -12,6 +12,7 @@ TEXT_LIST, INTEGER_LIST = pl.List(TEXT), pl.List(INTEGER)
 NOTHING, EMPTY_LIST = pl.Null(), pl.List(pl.Null())
 # In a schema only: an INTEGER field with a value that no float equals, so it cannot become NUMBER.
 WIDE_INTEGER = pl.Int128()
+MICROSECONDS_A_DAY = 86_400_000_000
 
 _NOUNS: dict[pl.DataType, str] = {
     TEXT: "text",

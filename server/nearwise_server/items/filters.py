@@ -1,6 +1,7 @@
 """Tests on items' metadata. Equal filters are equal values, so their results can be cached.
 
-Logic has two values: a missing value fails a test, and so passes its negation.
+Logic has two values: a missing value fails a test, and so passes its negation. So does a
+value that cannot be compared with the test's, so that no stored item can make a filter invalid.
 """
 
 from __future__ import annotations
@@ -8,15 +9,18 @@ from __future__ import annotations
 import math
 import operator
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from nearwise_server.core.arrays import Bools
-from nearwise_server.items import columns
-from nearwise_server.items.columns import NUMBER, TEXT
+from nearwise_server.core.arrays import Bools, Ints
+from nearwise_server.core.lazy import lazy
+from nearwise_server.items import columns, spelling
+from nearwise_server.items.columns import DATE, FLAG, INTEGER, NUMBER, TEXT, TIMESTAMP
+from nearwise_server.items.metadata import Schema
 
 _ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _FAMILIES: dict[pl.DataType, pl.DataType] = {
@@ -37,6 +41,10 @@ class Where(ABC):
     def passes(self, frame: pl.DataFrame) -> Bools:
         """Says which rows pass, in a new array. The frame may lack any field."""
 
+    @abstractmethod
+    def conditions(self) -> Iterator[Condition]:
+        """Yields the tests on single fields."""
+
 
 @dataclass(frozen=True)
 class AllOf(Where):
@@ -48,6 +56,10 @@ class AllOf(Where):
             passed &= part.passes(frame)
         return passed
 
+    def conditions(self) -> Iterator[Condition]:
+        for part in self.parts:
+            yield from part.conditions()
+
 
 @dataclass(frozen=True)
 class Not(Where):
@@ -56,72 +68,157 @@ class Not(Where):
     def passes(self, frame: pl.DataFrame) -> Bools:
         return ~self.part.passes(frame)
 
+    def conditions(self) -> Iterator[Condition]:
+        return self.part.conditions()
+
 
 def any_of(parts: frozenset[Where]) -> Where:
     return Not(AllOf(frozenset(map(Not, parts))))
 
 
 @dataclass(frozen=True)
-class Exists(Where):
+class Condition(Where):
     field: str
 
-    def passes(self, frame: pl.DataFrame) -> Bools:
-        column = frame.get_column(self.field, default=None)
-        return np.zeros(frame.height, np.bool_) if column is None else columns.present(column)
+    def conditions(self) -> Iterator[Condition]:
+        yield self
+
+    def is_absent(self, schema: Schema) -> bool:
+        """Says whether no item has the field."""
+        return self.field not in schema
+
+    def is_mismatched(self, schema: Schema) -> bool:
+        """Says whether the field's type may keep its values from being compared."""
+        return False
 
 
 @dataclass(frozen=True)
-class _ValueTest(Where):
-    field: str
-    family: pl.DataType
+class Exists(Condition):
+    """Passes an item that has the field, or any that is nested in it."""
+
+    def passes(self, frame: pl.DataFrame) -> Bools:
+        passed = np.zeros(frame.height, np.bool_)
+        for name in filter(self._covers, frame.columns):
+            passed |= columns.present(frame.get_column(name))
+        return passed
+
+    def is_absent(self, schema: Schema) -> bool:
+        return not any(map(self._covers, schema))
+
+    def _covers(self, name: str) -> bool:
+        return name == self.field or name.startswith(f"{self.field}.")
+
+
+@dataclass(frozen=True)
+class _ValueTest(Condition):
+    """Compares a field with `values`, which are of the family `given`, with times as integers."""
+
+    given: pl.DataType
+    values: frozenset[Any]
 
     def passes(self, frame: pl.DataFrame) -> Bools:
         column = frame.get_column(self.field, default=None)
-        # Rows that were deleted may hold a type that the field no longer has.
-        if column is None or family(column.dtype) != self.family:
+        if column is None or column.dtype in (columns.NOTHING, columns.EMPTY_LIST):
             return np.zeros(frame.height, np.bool_)
         if not columns.is_list(column.dtype):
             return self._test(column) & columns.present(column)
         members, offsets = columns.flattened(column)
         return columns.sums_by_row(self._test(members), offsets) > 0
 
-    @abstractmethod
+    def is_mismatched(self, schema: Schema) -> bool:
+        held = family(schema.get(self.field, self.given))
+        if held in (DATE, TIMESTAMP):
+            return len(self._periods) < len(self.values)
+        if held == NUMBER:
+            return len(self._numbers) < len(self.values)
+        return held not in (self.given, columns.EMPTY_LIST)
+
+    @lazy
+    def _numbers(self) -> Collection[float]:
+        if self.given == TEXT:
+            return [each for each in map(spelling.number_of, self.values) if each is not None]
+        return self.values if self.given == NUMBER else ()
+
+    @lazy
+    def _periods(self) -> list[spelling.Period]:
+        if self.given in (NUMBER, FLAG):
+            return []
+        return sorted(filter(None, (spelling.period_of(each, self.given) for each in self.values)))
+
     def _test(self, column: pl.Series) -> Bools:
         """Tests single values. The result for a missing one is ignored."""
+        held, passed = family(column.dtype), np.zeros(len(column), np.bool_)
+        if held == self.given == TEXT:
+            passed = self._test_texts(column)
+        elif held == self.given == FLAG:
+            passed = self._test_numbers(column, self.values)
+        elif held == NUMBER and self._numbers:
+            passed = self._test_numbers(column, self._numbers)
+        elif held == TEXT and self.given == NUMBER:
+            for dtype in NUMBER, INTEGER:  # Integers come last, as they are read exactly.
+                numbers = column.cast(dtype, strict=False).fill_nan(None)
+                tested = self._test_numbers(numbers, self.values)
+                passed = np.where(columns.present(numbers), tested, passed)
+        if held in (TEXT, DATE, TIMESTAMP) and self._periods:
+            instants = spelling.instants(column)
+            tested = self._test_instants(columns.raw_values(instants))
+            passed = np.where(columns.present(instants), tested, passed)
+        return passed
+
+    @abstractmethod
+    def _test_texts(self, column: pl.Series) -> Bools: ...
+
+    @abstractmethod
+    def _test_numbers(self, column: pl.Series, numbers: Collection[float]) -> Bools: ...
+
+    @abstractmethod
+    def _test_instants(self, microseconds: Ints) -> Bools: ...
 
 
 @dataclass(frozen=True)
 class OneOf(_ValueTest):
     """Passes a value among these, or a list with such a member."""
 
-    values: frozenset[Any]
+    def _test_texts(self, column: pl.Series) -> Bools:
+        wanted = list(self.values)
+        return columns.raw_values(column == wanted[0] if len(wanted) == 1 else column.is_in(wanted))
 
-    def _test(self, column: pl.Series) -> Bools:
-        if column.dtype == TEXT:
-            wanted = list(self.values)
-            found = column == wanted[0] if len(wanted) == 1 else column.is_in(wanted)
-            return columns.raw_values(found)
+    def _test_numbers(self, column: pl.Series, numbers: Collection[float]) -> Bools:
         held = columns.raw_values(column)
         if column.dtype == NUMBER:
-            return np.isin(held, np.array([v for v in self.values if float(v) == v], np.float64))
-        whole = [int(v) for v in self.values if -(2**63) <= v < 2**63 and int(v) == v]
+            return np.isin(held, np.array([v for v in numbers if float(v) == v], np.float64))
+        whole = [int(v) for v in numbers if -(2**63) <= v < 2**63 and int(v) == v]
         return np.isin(held, np.array(whole, np.int64))
+
+    def _test_instants(self, microseconds: Ints) -> Bools:
+        starts, stops = np.array(self._periods, np.int64).T
+        begun = starts.searchsorted(microseconds, "right")
+        passed: Bools = begun > np.sort(stops).searchsorted(microseconds, "right")
+        return passed
 
 
 @dataclass(frozen=True)
 class Beyond(_ValueTest):
-    """Passes a value on one side of a bound. Strings go by their UTF-8 bytes."""
+    """Passes a value on one side of its single bound. Strings go by their UTF-8 bytes."""
 
     order: str  # "gt", "gte", "lt" or "lte".
-    bound: Any
 
-    def _test(self, column: pl.Series) -> Bools:
-        compare = _ORDERS[self.order]
-        if column.dtype == TEXT:
-            return columns.raw_values(compare(column, self.bound))
-        below, above = _neighbours(self.bound, column.dtype)
-        bound = below if self.order in ("gt", "lte") else above
-        passed: Bools = compare(columns.raw_values(column), bound)
+    def _test_texts(self, column: pl.Series) -> Bools:
+        [bound] = self.values
+        return columns.raw_values(_ORDERS[self.order](column, bound))
+
+    def _test_numbers(self, column: pl.Series, numbers: Collection[float]) -> Bools:
+        [bound] = numbers
+        below, above = _neighbours(bound, column.dtype)
+        return self._compare(columns.raw_values(column), above, below)
+
+    def _test_instants(self, microseconds: Ints) -> Bools:
+        [(start, stop)] = self._periods
+        return self._compare(microseconds, start, stop - 1)
+
+    def _compare(self, held: Any, first: float, last: float) -> Bools:
+        """Compares with the first value that is not below the bound, or the last not above it."""
+        passed: Bools = _ORDERS[self.order](held, last if self.order in ("gt", "lte") else first)
         return passed
 
 

@@ -11,11 +11,15 @@ from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.limits import check_limit
 from nearwise_server.items import columns
 from nearwise_server.items.columns import (
+    DATE,
     EMPTY_LIST,
     INTEGER,
+    INTEGER_LIST,
     NOTHING,
     NUMBER,
     TEXT,
+    TEXT_LIST,
+    TIMESTAMP,
     WIDE_INTEGER,
     is_list,
     noun,
@@ -28,6 +32,15 @@ ITEM_METADATA_BYTES = 512 << 10
 _FIELD_OVERHEAD, _MEMBER_OVERHEAD, _NUMBER_BYTES = 32, 4, 8
 
 Schema = dict[str, pl.DataType]
+# Each type that gives way to another when both meet in one field.
+_WIDENINGS = {
+    (INTEGER, NUMBER),
+    (INTEGER, WIDE_INTEGER),
+    (DATE, TIMESTAMP),
+    (EMPTY_LIST, TEXT_LIST),
+    (EMPTY_LIST, INTEGER_LIST),
+}
+_LOSSY = {NUMBER, WIDE_INTEGER}
 
 
 def blank(height: int) -> pl.DataFrame:
@@ -99,22 +112,26 @@ def merged_schema(held: Schema, frame: pl.DataFrame, describe_row: Callable[[int
     return schema
 
 
+def common_type(first: pl.DataType, second: pl.DataType) -> pl.DataType | None:
+    """Returns the type of a field that holds values of both types, if one can."""
+    if first == second or (first, second) in _WIDENINGS:
+        return second
+    return first if (second, first) in _WIDENINGS else None
+
+
 def _merged_type(
     held: pl.DataType | None, column: pl.Series, describe_row: Callable[[int], str]
 ) -> pl.DataType:
     given, culprits = column.dtype, columns.present(column)
     if given == INTEGER and (wide := columns.inexact_as_floats(columns.raw_values(column))).any():
         given, culprits = WIDE_INTEGER, wide
-    if held is None or held == given:
+    if held is None:
         return given
-    both = {held, given}
-    if INTEGER in both and both & {NUMBER, WIDE_INTEGER}:
-        return (both - {INTEGER}).pop()
-    if EMPTY_LIST in both and is_list(held) and is_list(given):
-        return (both - {EMPTY_LIST}).pop()
+    if (common := common_type(held, given)) is not None:
+        return common
     if is_list(held) and is_list(given):
         culprits = columns.raw_values(column.list.len()) > 0
-    loss = ", and one type would round the integer" if both == {NUMBER, WIDE_INTEGER} else ""
+    loss = ", and one type would round the integer" if {held, given} == _LOSSY else ""
     raise InvalidInput(
         f"metadata field {quote(column.name)} of {describe_row(int(culprits.argmax()))} is "
         f"{noun(given)}, but in another item it is {noun(held)}{loss}"

@@ -10,8 +10,7 @@ from nearwise_server.catalog.state import CHUNK_BYTES
 from nearwise_server.collection.segments import Items
 from nearwise_server.collection.snapshot import Counts, Snapshot
 from nearwise_server.core.arrays import Codes
-from nearwise_server.items.columns import EMPTY_LIST, INTEGER
-from nearwise_server.items.metadata import Schema
+from nearwise_server.items.metadata import Schema, common_type
 from nearwise_server.shards import share
 from nearwise_server.shards.actor import Call, RemoteRef
 from nearwise_server.shards.cluster import Cluster
@@ -58,10 +57,8 @@ def _total(tallies: Sequence[Counts]) -> Counts:
 
 
 def _common_schema(schemas: Sequence[Schema]) -> Schema:
-    """The shares' types all fit one another, and only two of them ever give way."""
     common: Schema = {}
     for schema in schemas:
         for name, kind in schema.items():
-            if name not in common or common[name] in (INTEGER, EMPTY_LIST):
-                common[name] = kind
+            common[name] = common_type(common.get(name, kind), kind) or kind
     return common

@@ -29,7 +29,6 @@ _NUMPY_TYPES = {"integers": np.int64, "numbers": np.float64, "flags": np.bool_}
 
 # The years 1 to 9999, which the dates of most languages can hold, counted from 1970.
 _FIRST_DAY, _END_DAY = -719_162, 2_932_897
-_TICKS_A_DAY: dict[pl.DataType, int] = {columns.DATE: 1, columns.TIMESTAMP: 86_400_000_000}
 
 
 def value_type(dtype: pl.DataType) -> pb.ValueType:
@@ -57,8 +56,9 @@ def decode_column(message: pb.Column, field: str) -> pl.Series:
     elif message.missing:
         rows = np.arange(len(values))
         values = columns.with_missing(values, rows, _missing(message, len(values), field))
-    if dtype in _TICKS_A_DAY:
-        values = _times(values, dtype, field)
+    if dtype in (columns.DATE, columns.TIMESTAMP):
+        check_years(columns.raw_values(values), dtype, field)
+        values = values.cast(dtype)
     return columns.loosened(values.alias(message.name))
 
 
@@ -111,11 +111,11 @@ def _lists(members: pl.Series, offsets: Ints, missing: Bools) -> pl.Series:
     return columns.with_missing(lists, np.where(lengths, np.cumsum(lengths > 0), 0), missing)
 
 
-def _times(integers: pl.Series, dtype: pl.DataType, field: str) -> pl.Series:
-    days = columns.raw_values(integers) // _TICKS_A_DAY[dtype]
+def check_years(ticks: Ints, dtype: pl.DataType, field: str) -> None:
+    """Refuses dates or timestamps, given as integers, that most languages could not hold."""
+    days = ticks // (1 if dtype == columns.DATE else columns.MICROSECONDS_A_DAY)
     if (outside := (days < _FIRST_DAY) | (days >= _END_DAY)).any():
         raise InvalidInput(f"{field}, row {outside.argmax()}, is outside the years 1 to 9999")
-    return integers.cast(dtype)
 
 
 def encode_column(message: pb.Column, column: pl.Series) -> None:

@@ -6,19 +6,16 @@ from nearwise_server.api.codecs.keys import decode_keys
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import Keys
 from nearwise_server.items.filters import Where
-from nearwise_server.items.metadata import Schema
 from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
 
 
-def decode_search_options(
-    message: pb.SearchOptions, schema: Schema, among: Keys | None = None
-) -> SearchOptions:
+def decode_search_options(message: pb.SearchOptions, *, among: Keys | None = None) -> SearchOptions:
     """`among` holds the ids that `within` allows, which only a graph can say."""
     has = message.HasField
     if has("per_group") and not has("group_by"):
         raise InvalidInput("`per_group` needs `group_by`")
     return SearchOptions(
-        *decode_cutoffs(message, schema),
+        *decode_cutoffs(message),
         exclude=decode_keys(message.exclude, "`exclude`") if has("exclude") else None,
         among=among,
         offset=message.offset,
@@ -29,9 +26,9 @@ def decode_search_options(
 
 
 def decode_cutoffs(
-    message: pb.SearchOptions | pb.JoinRequest, schema: Schema
+    message: pb.SearchOptions | pb.JoinRequest,
 ) -> tuple[int | None, float | None, Where | None]:
     """Returns `k`, `threshold` and `where`, which a join takes too."""
     threshold = message.threshold if message.HasField("threshold") else None
     k = message.k if message.HasField("k") else DEFAULT_K if threshold is None else None
-    return k, threshold, decode_filter(message.where, schema) if message.HasField("where") else None
+    return k, threshold, decode_filter(message.where) if message.HasField("where") else None

@@ -15,7 +15,7 @@ from nearwise_server.analysis.linkage import group_distance
 from nearwise_server.analysis.members import check_distinct, chosen_ids, without
 from nearwise_server.api.codecs.columns import decode_column
 from nearwise_server.api.codecs.enums import enum_name, set_enum
-from nearwise_server.api.codecs.filters import decode_filter
+from nearwise_server.api.codecs.filters import decode_filter, report_fields
 from nearwise_server.api.codecs.keys import decode_keys, encode_keys, encoded_sizes
 from nearwise_server.api.codecs.measures import decode_measure, encode_computed
 from nearwise_server.api.codecs.operands import decode_operand
@@ -99,7 +99,8 @@ class Handler:
         snapshot = version.state.snapshot
         measure = decode_measure(space.measure, version.state.config)
         encode_computed(computed, measure, version.revision)
-        where = decode_filter(members.where, snapshot.schema) if members.where else None
+        where = decode_filter(members.where) if members.where else None
+        report_fields(computed, where, snapshot.schema)
         ids = without(snapshot.ids, chosen_ids(snapshot, members.ids, where), members.excluded)
         return ItemDistances(snapshot, measure, ids, enum_name(space, "symmetrize"))
 

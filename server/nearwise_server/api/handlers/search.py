@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from nearwise.v1 import search_service_pb2 as pb
+from nearwise.v1.measure_pb2 import Computed
 from nearwise.wire import get_array
+from nearwise_server.api.codecs.filters import report_fields
 from nearwise_server.api.codecs.hits import encode_hits, pair_parts, stored_hit_rows
 from nearwise_server.api.codecs.items import decode_plain
 from nearwise_server.api.codecs.keys import decode_key, decode_keys
@@ -45,7 +47,7 @@ class Handler:
         snapshot, reply = version.state.snapshot, pb.SearchResponse()
         (hits,) = _search(snapshot, measure, query, wanted)
         encode_hits(reply, snapshot, hits, request.options)
-        encode_computed(reply.computed, measure, version.revision)
+        _describe(reply.computed, version, measure, wanted)
         return reply
 
     def search_batch(self, request: pb.SearchBatchRequest) -> Iterator[pb.SearchBatchResponse]:
@@ -54,7 +56,7 @@ class Handler:
         chunks = _search(version.state.snapshot, measure, queries, wanted)
         for hits in stored_hit_rows(version.state.snapshot, chunks, request.options):
             reply = pb.SearchBatchResponse(hits=hits)
-            encode_computed(reply.computed, measure, version.revision)
+            _describe(reply.computed, version, measure, wanted)
             yield reply
 
     def recommend(self, request: pb.RecommendRequest) -> Iterator[pb.RecommendResponse]:
@@ -63,7 +65,7 @@ class Handler:
         chunks = recommend(version.state.snapshot, measure, tastes, wanted)
         for hits in stored_hit_rows(version.state.snapshot, chunks, request.options):
             reply = pb.RecommendResponse(hits=hits)
-            encode_computed(reply.computed, measure, version.revision)
+            _describe(reply.computed, version, measure, wanted)
             yield reply
 
     def join(self, request: pb.JoinRequest) -> Iterator[pb.JoinResponse]:
@@ -74,10 +76,11 @@ class Handler:
             right = self._catalog.read(COLLECTION, request.other, request.min_revision)
         measure = decode_measure(request.measure, right.state.config)
         snapshots = left.state.snapshot, right.state.snapshot
-        wanted = SearchOptions(*decode_cutoffs(request, snapshots[1].schema))
+        wanted = SearchOptions(*decode_cutoffs(request))
         for pairs in join(*snapshots, measure, wanted):
             for reply in pair_parts(*snapshots, pairs):
                 encode_computed(reply.computed, measure, max(left.revision, right.revision))
+                report_fields(reply.computed, wanted.where, snapshots[1].schema)
                 yield reply
 
     def _read(self, request: _Request) -> tuple[Version[Collection], Measure, SearchOptions]:
@@ -85,7 +88,7 @@ class Handler:
         options, among = request.options, None
         if options.HasField("within"):
             among = self._nodes_within(options.within, request.min_revision)
-        wanted = decode_search_options(options, version.state.snapshot.schema, among)
+        wanted = decode_search_options(options, among=among)
         return version, decode_measure(options.measure, version.state.config), wanted
 
     def _nodes_within(self, within: pb.Within, min_revision: int) -> Keys:
@@ -97,6 +100,13 @@ class Handler:
         return nodes_within(
             self._catalog, within.graph, source, within.radius, within.hops, min_revision
         )
+
+
+def _describe(
+    computed: Computed, version: Version[Collection], measure: Measure, wanted: SearchOptions
+) -> None:
+    encode_computed(computed, measure, version.revision)
+    report_fields(computed, wanted.where, version.state.snapshot.schema)
 
 
 def _search(
