@@ -16,6 +16,7 @@ from operator import itemgetter
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet, ref
 
+from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import check_cancelled
 
 _Value = TypeVar("_Value")
@@ -118,6 +119,7 @@ class Cache(Generic[_Value]):
             done.set()
 
     def _make(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
+        budget.make_room(0)  # Values too small to ask for their memory still add up.
         outer, started = _making.sources, time.perf_counter()
         sources = _making.sources = []
         try:
@@ -209,3 +211,6 @@ def _pop_oldest(ordered: dict[Any, None]) -> Any:
     oldest = next(iter(ordered))
     del ordered[oldest]
     return oldest
+
+
+budget.evict = evict

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from nearwise_server.core.arrays import Array, Bytes, Codes, Ints
 from nearwise_server.core.errors import InvalidInput, quote
-from nearwise_server.core.hashing import ABSENT, empty_table, find_all, insert_all, table_capacity
+from nearwise_server.core.hashing import ABSENT, empty_table, insert_all
+from nearwise_server.core.key_tables import IntegerTable, KeyTable, StringTable
+from nearwise_server.core.memory import budget
 from nearwise_server.jit.decorators import inline
 
 # An array of int64, or of `str` objects. An empty one goes with either type.
 Keys = Array
 
 NO_KEYS: Keys = np.empty(0, np.int64)
+_NO_BYTES: Bytes = np.empty(0, np.uint8)
 _FEW_KEYS = 1000
+_RANKED_STRING_BYTES = 128  # Its place in a list and a dictionary, and its rank.
 
 
 def string_keys(strings: list[str]) -> Keys:
@@ -43,8 +49,11 @@ def concatenate_keys(parts: list[Keys], noun: str) -> Keys:
 def factorize(keys: Keys) -> tuple[Keys, Codes]:
     """Returns the distinct keys in ascending order, and each key's position among them."""
     if are_strings(keys):
+        budget.require(len(keys) * _RANKED_STRING_BYTES // 4)
         strings = keys.tolist()
-        ordered = sorted(set(strings))
+        unique = set(strings)
+        budget.require(len(unique) * _RANKED_STRING_BYTES)
+        ordered = sorted(unique)
         rank = dict(zip(ordered, range(len(ordered)), strict=True))
         return string_keys(ordered), np.fromiter(map(rank.get, strings), np.int32, len(keys))
     if len(keys) > _FEW_KEYS and keys.min() >= 0 and (largest := keys.max()) < 4 * len(keys):
@@ -82,70 +91,28 @@ def precedes(order: KeyOrder, left: int, right: int) -> bool:
     return bool(j < right_end and (i == left_end or order.utf8[i] < order.utf8[j]))
 
 
-def _written(array: Array, start: int, values: Array) -> Array:
-    """Writes values at `start`, into a longer copy if the array is too short."""
-    stop = start + len(values)
-    if stop > len(array):
-        array = np.concatenate((array[:start], np.zeros(stop + start // 2 - start, array.dtype)))
-    array[start:stop] = values
-    return array
+# Each table that was extended within `tentative_keys`, with the count that it had before.
+_extensions: ContextVar[list[tuple[KeyTable, int]] | None] = ContextVar("extensions", default=None)
 
 
-class _Integers:
-    def __init__(self) -> None:
-        self.count = 0
-        self.keys: Keys = NO_KEYS
-        self._lookup = (empty_table(0), self.keys)
+@contextmanager
+def tentative_keys() -> Iterator[None]:
+    """If the block raises, takes back the keys that it added to any index.
 
-    def find(self, keys: Keys, count: int) -> Codes:
-        codes = np.empty(len(keys), np.int32)
-        find_all(*self._lookup, count, keys, codes)
-        return codes
-
-    def append(self, keys: Keys) -> None:
-        table, stored = self._lookup
-        start, stop = self.count, self.count + len(keys)
-        if stop > len(stored):
-            # Readers may be probing the old pair, so a longer array gets a table of its own.
-            table, start = empty_table(stop), 0
-            stored = np.zeros(table_capacity(table), np.int64)
-            keys = np.concatenate((self.keys[: self.count], keys))
-        insert_all(table, stored, start, keys, np.empty(len(keys), np.int32))
-        self._lookup, self.keys, self.count = (table, stored), stored, stop
-
-    def order(self) -> KeyOrder:
-        return KeyOrder(False, self.keys, np.empty(0, np.uint8))
-
-
-class _Strings:
-    def __init__(self) -> None:
-        self.count = 0
-        self.keys: Keys = string_keys([])
-        self._codes: dict[str, int] = {}
-        self._starts: Ints = np.zeros(1, np.int64)
-        self._utf8: Bytes = np.empty(0, np.uint8)
-
-    def find(self, keys: Keys, count: int) -> Codes:
-        found = map(self._codes.get, keys.tolist(), repeat(ABSENT))
-        codes = np.fromiter(found, np.int32, len(keys))
-        if self.count > count:
-            codes[codes >= count] = ABSENT
-        return codes
-
-    def append(self, keys: Keys) -> None:
-        strings, start = keys.tolist(), self.count
-        encoded = [string.encode() for string in strings]
-        end = self._starts[start]
-        ends = end + np.fromiter(map(len, encoded), np.int64, len(encoded)).cumsum()
-        self._utf8 = _written(self._utf8, end, np.frombuffer(b"".join(encoded), np.uint8))
-        self._starts = _written(self._starts, start + 1, ends)
-        self.keys = _written(self.keys, start, keys)
-        # Counted first, so that a reader who finds one of the new codes also discards it.
-        self.count += len(strings)
-        self._codes.update(zip(strings, range(start, self.count), strict=True))
-
-    def order(self) -> KeyOrder:
-        return KeyOrder(True, self._starts, self._utf8)
+    The versions that it made must then go unused, and no other thread may be extending them.
+    """
+    extensions: list[tuple[KeyTable, int]] = []
+    token = _extensions.set(extensions)
+    try:
+        yield
+    except BaseException:
+        with budget.insisting():
+            while extensions:
+                table, count = extensions.pop()
+                table.truncate(count)
+        raise
+    finally:
+        _extensions.reset(token)
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,7 +124,7 @@ class KeyIndex:
     """
 
     noun: str  # "id", "feature" or "node", for messages.
-    _table: _Integers | _Strings | None = None
+    _table: KeyTable | None = None
     _count: int = 0
 
     def __len__(self) -> int:
@@ -170,7 +137,9 @@ class KeyIndex:
 
     @property
     def order(self) -> KeyOrder:
-        return (self._table or _Integers()).order()
+        if isinstance(table := self._table, StringTable):
+            return KeyOrder(True, table.starts, table.utf8)
+        return KeyOrder(False, table.keys if table else NO_KEYS, _NO_BYTES)
 
     @property
     def is_typed(self) -> bool:
@@ -182,10 +151,17 @@ class KeyIndex:
         order = self.order
         return 8 * self._count + (int(order.values[self._count]) if order.are_strings else 0)
 
+    @property
+    def memory_bytes(self) -> int:
+        """Roughly what the keys take in memory, with the table that finds them."""
+        if isinstance(self._table, StringTable):
+            return 2 * self.key_bytes + self._count * StringTable.BYTES_PER_KEY
+        return self._count * IntegerTable.BYTES_PER_KEY
+
     @staticmethod
     def of_type(noun: str, like: Keys) -> KeyIndex:
         """Returns an empty index whose type is already fixed."""
-        return KeyIndex(noun, _Strings() if are_strings(like) else _Integers())
+        return KeyIndex(noun, StringTable() if are_strings(like) else IntegerTable())
 
     def find(self, keys: Keys) -> Codes:
         """Returns each key's code, or ABSENT. Keys of the wrong type are refused."""
@@ -217,8 +193,10 @@ class KeyIndex:
             return self
         table = self._table
         if not table or table.count != self._count:
-            # A write that failed has used the table's tail.
-            table = _Strings() if are_strings(unknown) else _Integers()
+            # Another version, such as that of a failed commit, may have the table's tail.
+            table = StringTable() if are_strings(unknown) else IntegerTable()
             unknown = concatenate_keys([self.keys, unknown], self.noun)
+        elif (extensions := _extensions.get()) is not None:
+            extensions.append((table, table.count))
         table.append(unknown)
         return KeyIndex(self.noun, table, table.count)

@@ -1,10 +1,17 @@
-"""Runs a call's computing in chunks on all cores, and stops when the caller has gone."""
+"""Runs a call's computing in chunks on all cores, and stops when the caller has gone.
+
+Scheduling is a feedback queue of two levels. A call starts in the foreground pool, and moves to
+the background pool once it has proved long, so that short calls never queue behind it.
+"""
 
 import os
+import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import ContextVar
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -17,6 +24,11 @@ _Result = TypeVar("_Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+# A call is long once it has run for this time, or at once if it has more chunks than this.
+_SHORT_SECONDS, _MOST_SHORT_CHUNKS = 0.05, 8 * CORES
+_HANDOVER_SECONDS = 0.001
+_BACKGROUND_NICENESS = 5
+
 # The RPC layer sets this for the length of each call.
 caller_is_waiting: ContextVar[Callable[[], bool]] = ContextVar("waiting", default=lambda: True)
 
@@ -26,7 +38,15 @@ def _leave_the_cores_to_the_pool() -> None:
     ThreadpoolController().limit(limits=1, user_api="blas")
 
 
-_pool = ThreadPoolExecutor(CORES, "kernel", _leave_the_cores_to_the_pool)
+def _give_way() -> None:
+    _leave_the_cores_to_the_pool()
+    if sys.platform == "linux":  # Elsewhere niceness belongs to the whole process.
+        with suppress(OSError):
+            os.nice(_BACKGROUND_NICENESS)
+
+
+_foreground = ThreadPoolExecutor(CORES, "foreground", _leave_the_cores_to_the_pool)
+_background = ThreadPoolExecutor(CORES, "background", _give_way)
 
 
 def check_cancelled() -> None:
@@ -40,26 +60,44 @@ def spans(count: int, size: int) -> Iterator[tuple[int, int]]:
     return ((start, min(start + size, count)) for start in range(0, count, size))
 
 
-def in_parallel(task: Callable[[_Chunk], _Result], chunks: Iterable[_Chunk]) -> Iterator[_Result]:
+def in_parallel(
+    task: Callable[[_Chunk], _Result], chunks: Iterable[_Chunk], *, is_long: bool = False
+) -> Iterator[_Result]:
     """Yields each chunk's result in order. A task must not call this function itself.
 
-    A lone chunk runs on the calling thread, so small calls never queue behind large ones. Only a
-    few chunks are ahead of the consumer, which bounds memory and shares the pool between calls.
+    A task runs in the caller's context, so it may `check_cancelled`. Only a few chunks are ahead
+    of the consumer, which bounds memory and shares a pool between calls. `is_long` marks one step
+    of a long job.
     """
     chunks = iter(chunks)
-    first = list(islice(chunks, 2))
+    first = list(islice(chunks, _MOST_SHORT_CHUNKS + 1))
     if len(first) < 2:
         yield from map(task, first)
         return
-    pending: deque[Future[_Result]] = deque()
+    is_long = is_long or len(first) > _MOST_SHORT_CHUNKS
+    demotion = 0.0 if is_long else time.monotonic() + _SHORT_SECONDS
+    pending: deque[tuple[Future[_Result], _Chunk]] = deque()
+
+    def next_result() -> _Result:
+        future, chunk = pending.popleft()
+        # If other calls have the pool, a short one does its own work sooner than wait.
+        if time.monotonic() < demotion and not _starts_soon(future) and future.cancel():
+            return task(chunk)
+        return future.result()
+
     try:
         for chunk in chain(first, chunks):
             check_cancelled()
-            pending.append(_pool.submit(task, chunk))
+            pool = _foreground if time.monotonic() < demotion else _background
+            pending.append((pool.submit(copy_context().run, task, chunk), chunk))
             if len(pending) > 2 * CORES:
-                yield pending.popleft().result()
+                yield next_result()
         while pending:
-            yield pending.popleft().result()
+            yield next_result()
     finally:
-        for future in pending:
+        for future, _ in pending:
             future.cancel()
+
+
+def _starts_soon(future: Future[_Result]) -> bool:
+    return future.running() or future.done() or bool(wait([future], _HANDOVER_SECONDS).done)
