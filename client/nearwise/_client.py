@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Self
+from typing import Self, TypeVar
 
 from nearwise._operation import D
 from nearwise._private_server import PrivateServer
@@ -11,7 +11,8 @@ from nearwise._services.collections import Collections
 from nearwise._services.compare import InlineComparisons
 from nearwise._services.graphs import Graphs
 from nearwise._services.information import Information
-from nearwise._transport.blocking import Blocking
+from nearwise._transport.blocking import Blocking, close_channels
+from nearwise._transport.driver import GrpcDriver
 from nearwise._transport.settings import (
     DEFAULT_ADDRESS,
     DEFAULT_RETRY_FOR,
@@ -19,6 +20,8 @@ from nearwise._transport.settings import (
     Settings,
     Tls,
 )
+
+_Kind = TypeVar("_Kind", bound=GrpcDriver)
 
 
 class BaseClient(InlineComparisons[D], Information[D], Collections[D], Graphs[D], Admin[D]):
@@ -82,10 +85,10 @@ def local(path: str | os.PathLike[str] | None = None, timeout: float | None = No
     return Client(private_driver(Blocking, path), timeout)
 
 
-def private_driver(kind: type[D], path: str | os.PathLike[str] | None) -> D:
+def private_driver(kind: type[_Kind], path: str | os.PathLike[str] | None) -> _Kind:
     server = PrivateServer(path)
     driver = kind(Settings(server.address, server.api_key, tls=False, retry_for=DEFAULT_RETRY_FOR))
     driver.on_close = server.close
     if isinstance(driver, Blocking):
-        server.channels.callback(driver.channel.close)
+        server.channels.callback(close_channels, driver.pool)
     return driver

@@ -251,10 +251,10 @@ def test_a_closed_client_says_so(connect, address):
         client.collections()
 
 
-def make_identity(folder, name):
+def make_identity(folder, name, kind="DNS"):
     certificate, key = folder / f"{name}.crt", folder / f"{name}.key"
     options = "req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
-    names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}"]
+    names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={kind}:{name}"]
     command = ["openssl", *options.split(), *names, "-out", certificate, "-keyout", key]
     subprocess.run(command, check=True, capture_output=True)
     return certificate, key
@@ -271,3 +271,18 @@ def test_mutual_tls(connect, start_relay, tmp_path):
     for bad in (False, True, nw.Tls(ca, server_name="server.test"), nw.Tls(ca, certificate, key)):
         with pytest.raises(nw.Unavailable):
             connect(relay.address, tls=bad, retry_for=0).graphs()
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make certificates")
+def test_each_address_is_checked_against_its_own_name(connect, start_relay, tmp_path):
+    relays, addresses, authorities = [], [], b""
+    for host, kind in (("localhost", "DNS"), ("127.0.0.1", "IP")):
+        certificate, key = make_identity(tmp_path, host, kind)
+        pair = (key.read_bytes(), certificate.read_bytes())
+        relays.append(start_relay(grpc.ssl_server_credentials([pair])))
+        addresses.append(relays[-1].address.replace("127.0.0.1", host))
+        authorities += pair[1]
+    client = connect(addresses, tls=nw.Tls(authorities))
+    for _ in range(4):
+        client.graphs()
+    assert [len(relay.calls) for relay in relays] == [2, 2]

@@ -1,6 +1,7 @@
 """Steps that several services share."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from nearwise._results.details import Detailed, detached
 from nearwise._results.hits import HitsBatch, HitsPart, read_hits_part
 from nearwise._results.messages import joined, read_floats
 from nearwise._transport.driver import Driver, new_request_id
-from nearwise._transport.steps import Gather, Steps, Upload
+from nearwise._transport.steps import AtOneRevision, Gather, Steps, T, Upload
 from nearwise._types import Floats
 
 
@@ -58,15 +59,27 @@ def _conventions(reply: Any) -> Any:
     return next(getattr(reply, name) for name in names if hasattr(reply, name))
 
 
+def at_one_revision(read: Callable[[], Steps[T]], call_count: int) -> Steps[T]:
+    """Runs a read. If it takes several calls, no write shows in some of them only."""
+    if call_count == 1:
+        return (yield from read())
+    result: T = yield AtOneRevision(read)
+    return result
+
+
 def gather_values(
     request_for: Callable[[slice], Any], parts: list[slice], field: str
 ) -> Steps[Detailed[Floats]]:
     """Calls a unary RPC once a span, and joins the numbers in each reply's `field`."""
-    values = []
-    for span in parts:
-        reply = yield request_for(span)
-        values.append(read_floats(getattr(reply, field)))
-    return Detailed(joined(values), _conventions(reply))
+
+    def read() -> Steps[Detailed[Floats]]:
+        values = []
+        for span in parts:
+            reply = yield request_for(span)
+            values.append(read_floats(getattr(reply, field)))
+        return Detailed(joined(values), _conventions(reply))
+
+    return at_one_revision(read, len(parts))
 
 
 def first_value(values: Detailed[Floats]) -> Detailed[float]:
@@ -86,16 +99,20 @@ def gather_matrix(
 
     row_spans = spans(rows=rows)
     column_spans = row_spans if columns is None else spans(columns=columns)
-    blocks: list[list[Floats]] = []
-    for down in row_spans:
-        blocks.append([])
-        for across in column_spans:
-            is_diagonal = columns is None and across == down
-            parts = yield Gather(request_for(down, None if is_diagonal else across), decode)
-            shape = (down.stop - down.start, across.stop - across.start)
-            blocks[-1].append(joined(values for values, _ in parts).reshape(shape))
-    matrix = blocks[0][0] if len(row_spans) == len(column_spans) == 1 else np.block(blocks)
-    return Detailed(matrix, parts[0][1])
+
+    def read() -> Steps[Detailed[Floats]]:
+        blocks: list[list[Floats]] = []
+        for down in row_spans:
+            blocks.append([])
+            for across in column_spans:
+                is_diagonal = columns is None and across == down
+                parts = yield Gather(request_for(down, None if is_diagonal else across), decode)
+                shape = (down.stop - down.start, across.stop - across.start)
+                blocks[-1].append(joined(values for values, _ in parts).reshape(shape))
+        matrix = blocks[0][0] if len(row_spans) == len(column_spans) == 1 else np.block(blocks)
+        return Detailed(matrix, parts[0][1])
+
+    return at_one_revision(read, len(row_spans) * len(column_spans))
 
 
 def gather_hits(
@@ -108,11 +125,14 @@ def gather_hits(
 ) -> Steps[HitsBatch]:
     """Calls an RPC that streams `HitRows` once a span of queries."""
 
-    def decode(reply: Any) -> tuple[HitsPart, Any]:
+    def decode(span: slice, reply: Any) -> tuple[HitsPart, Any]:
         rows = read_hits_part(getattr(reply, field), span.start, with_metadata, with_text)
         return rows, detached(_conventions(reply))
 
-    decoded = []
-    for span in parts:
-        decoded += yield Gather(request_for(span), decode)
-    return HitsBatch([rows for rows, _ in decoded], parts[-1].stop, decoded[0][1])
+    def read() -> Steps[HitsBatch]:
+        decoded = []
+        for span in parts:
+            decoded += yield Gather(request_for(span), partial(decode, span))
+        return HitsBatch([rows for rows, _ in decoded], parts[-1].stop, decoded[0][1])
+
+    return at_one_revision(read, len(parts))

@@ -1,9 +1,7 @@
 """How to reach a server, in the terms that gRPC takes."""
 
-import ipaddress
 import json
 import os
-import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +10,7 @@ from typing import Any, TypeAlias
 
 import grpc
 
-from nearwise._errors import InvalidInput, Unavailable
+from nearwise._errors import InvalidInput
 
 DEFAULT_ADDRESS = "localhost:50051"
 DEFAULT_TIMEOUT = 30.0
@@ -21,7 +19,6 @@ Pem: TypeAlias = str | os.PathLike[str] | bytes
 
 _CHANNEL_OPTIONS = {
     "grpc.max_receive_message_length": 128 << 20,
-    "grpc.service_config": json.dumps({"loadBalancingConfig": [{"round_robin": {}}]}),
     # gRPC's own retries skip requests above 256 KiB, so the drivers do them all.
     "grpc.enable_retries": 0,
     "grpc.initial_reconnect_backoff_ms": 100,
@@ -33,6 +30,15 @@ _CHANNEL_OPTIONS = {
     "grpc.http2.max_pings_without_data": 0,
     # Reads a blocking stream on the caller's thread instead of starting one for each call.
     "SingleThreadedUnaryStream": 1,
+}
+_ROUND_ROBIN = json.dumps({"loadBalancingConfig": [{"round_robin": {}}]})
+# Only where another server can take over is a quick verdict worth a wrong one now and then.
+_QUICK_TO_NOTICE_SILENCE = {
+    "grpc.keepalive_time_ms": 1000,
+    "grpc.keepalive_timeout_ms": 2000,
+    "grpc.http2.ping_timeout_ms": 2000,
+    "grpc.keepalive_permit_without_calls": 1,
+    "grpc.min_reconnect_backoff_ms": 2000,  # Despite its name, the time that connecting may take.
 }
 
 
@@ -68,15 +74,14 @@ class Settings:
             raise InvalidInput("address is empty; write it as 'host:port'")
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise InvalidInput("api_key must be printable ASCII; look for a stray line break")
+        for each in addresses if len(addresses) > 1 else ():
+            if not (_host(each) and each.rpartition(":")[2].isdecimal()):
+                raise InvalidInput(f"address {each!r} is not 'host:port'")
+        self.addresses = list(dict.fromkeys(addresses))
         self.address = ", ".join(addresses)
-        self.headers = (("authorization", f"Bearer {api_key}"),) if api_key else None
+        self.headers = (("authorization", f"Bearer {api_key}"),) if api_key else ()
         self.retry_for = retry_for
-        self._target = addresses[0] if len(addresses) == 1 else _resolved(addresses)
         self._options: dict[str, object] = dict(_CHANNEL_OPTIONS)
-        if len(addresses) > 1:
-            self._options["grpc.default_authority"] = addresses[0]
-        if all(_host_and_port(each)[0] in ("localhost", "127.0.0.1", "::1") for each in addresses):
-            self._options["grpc.enable_http_proxy"] = 0
         self._credentials = self._secure(Tls() if tls is True else tls) if tls else None
 
     def _secure(self, tls: Tls) -> grpc.ChannelCredentials:
@@ -84,37 +89,23 @@ class Settings:
             self._options["grpc.default_authority"] = tls.server_name
         return grpc.ssl_channel_credentials(_read(tls.ca), _read(tls.key), _read(tls.certificate))
 
-    def open_channel(self, api: ModuleType) -> Any:
-        """Opens a channel with `grpc` or `grpc.aio`."""
-        options = list(self._options.items())
+    def open_channel(self, api: ModuleType, address: str, *, one_server: bool) -> Any:
+        """Opens a channel with `grpc` or `grpc.aio`, to one server or to all that a name has."""
+        options = dict(self._options)
+        if not one_server:
+            options["grpc.service_config"] = _ROUND_ROBIN
+        if len(self.addresses) > 1:
+            options |= _QUICK_TO_NOTICE_SILENCE
+        if _host(address) in ("localhost", "127.0.0.1", "::1"):
+            options["grpc.enable_http_proxy"] = 0
         if self._credentials is None:
-            return api.insecure_channel(self._target, options)
-        return api.secure_channel(self._target, self._credentials, options)
+            return api.insecure_channel(address, list(options.items()))
+        return api.secure_channel(address, self._credentials, list(options.items()))
 
 
 def _read(pem: Pem | None) -> bytes | None:
     return pem if pem is None or isinstance(pem, bytes) else Path(pem).read_bytes()
 
 
-def _host_and_port(address: str) -> tuple[str, str]:
-    host, _, port = address.rpartition(":")
-    return host.strip("[]"), port
-
-
-def _resolved(addresses: list[str]) -> str:
-    """Returns one target for several addresses, which gRPC takes only as numbers of one family."""
-    found: list[tuple[ipaddress.IPv4Address | ipaddress.IPv6Address, str]] = []
-    for address in addresses:
-        host, port = _host_and_port(address)
-        if not host or not port.isdecimal():
-            raise InvalidInput(f"address {address!r} is not 'host:port'")
-        try:
-            answers = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        except socket.gaierror:
-            continue  # A replica that is down may have no name; the others can still serve.
-        found += [(ipaddress.ip_address(answer[4][0]), port) for answer in answers]
-    if not found:
-        raise Unavailable(f"none of these addresses resolves: {', '.join(addresses)}")
-    return "ipv6:" + ",".join(
-        f"[{'::ffff:' if ip.version == 4 else ''}{ip}]:{port}" for ip, port in found
-    )
+def _host(address: str) -> str:
+    return address.rpartition(":")[0].strip("[]")

@@ -29,6 +29,13 @@ class Gather:
 
 
 @dataclass(frozen=True)
+class AtOneRevision:
+    """The calls of a read that had to be split. They see one snapshot, and start again together."""
+
+    read: Callable[[], "Steps[Any]"]
+
+
+@dataclass(frozen=True)
 class Pause:
     seconds: float
 
@@ -41,5 +48,5 @@ class Stream(Generic[T]):
     decode: Callable[[Any], Iterable[T]]
 
 
-Step: TypeAlias = Message | Upload | Gather | Pause
+Step: TypeAlias = Message | Upload | Gather | AtOneRevision | Pause
 Steps: TypeAlias = Generator[Step, Any, T]

@@ -18,6 +18,8 @@ _FREE_BYTES = 256 << 10
 _MEMORY_PER_BYTE = 4
 # How long a stream may wait on its caller: at most, and once other calls are being turned away.
 _IDLE_SECONDS, _IDLE_SECONDS_WHEN_CROWDED = 600.0, 5.0
+# Small calls wait in batches, so many more of them fit than of those that hold a thread each.
+_SMALL_CALLS_PER_PLACE = 16
 
 _log = logging.getLogger(__name__)
 
@@ -32,6 +34,7 @@ class Call:
     request_bytes: int = 0
     reply_bytes: int = 0
     is_admitted: bool = False
+    is_small: bool = False  # Whether it runs in a batch, and so holds no thread of its own.
     is_cancelled: bool = False
     reserved_bytes: int = 0
 
@@ -44,7 +47,8 @@ class Admission:
 
     def __init__(self, max_calls: int, memory: MemoryGuard) -> None:
         self.is_open = False
-        self.running = 0
+        self.running = self._running_small = 0
+        self.max_small_calls = max_calls * _SMALL_CALLS_PER_PLACE
         self.observers: list[Callable[[Call], None]] = [_log_call]
         self._max_calls, self._memory = max_calls, memory
         self._running_by_key: Counter[Grant | None] = Counter()
@@ -59,9 +63,10 @@ class Admission:
         quota = call.grant.max_calls if call.grant else None
         if quota is not None and self._running_by_key[call.grant] >= quota:
             raise self._turn_away(f"this API key has its quota of {quota} calls running")
-        if self.running >= self._max_calls:
-            raise self._turn_away(f"the server is busy with {self._max_calls} calls")
+        if self._running_small >= self.max_small_calls if call.is_small else self._is_full:
+            raise self._turn_away(f"the server is busy with {self.running} calls")
         self.running += 1
+        self._running_small += call.is_small
         self._running_by_key[call.grant] += 1
         call.is_admitted = True
 
@@ -77,7 +82,7 @@ class Admission:
 
     def check_idle(self, since: float) -> None:
         """Ends a stream that has waited on its caller for too long, counted from `since`."""
-        is_crowded = self.running >= self._max_calls or self._last_turned_away > since
+        is_crowded = self._is_full or self._last_turned_away > since
         limit = _IDLE_SECONDS_WHEN_CROWDED if is_crowded else _IDLE_SECONDS
         if time.monotonic() - since > limit:
             cause = " while other calls needed its place" if is_crowded else ""
@@ -89,10 +94,15 @@ class Admission:
             self._memory.release(call.reserved_bytes)
         if call.is_admitted:
             self.running -= 1
+            self._running_small -= call.is_small
             self._running_by_key[call.grant] -= 1
         call.seconds = time.perf_counter() - call.started
         for observe in self.observers:
             observe(call)
+
+    @property
+    def _is_full(self) -> bool:
+        return self.running - self._running_small >= self._max_calls
 
     def _turn_away(self, message: str) -> Overloaded:
         self._last_turned_away = time.monotonic()

@@ -1,10 +1,18 @@
 """Prometheus metrics. No label holds a name, so they are few and reveal nothing of tenants."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate
 
 import prometheus_client as prometheus
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
 
 from nearwise_server.api.admission import Admission, Call
@@ -17,20 +25,24 @@ from nearwise_server.core.memory import MemoryGuard
 _SECONDS = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 5, 20, 100)
 
 
+@dataclass(slots=True)
+class _Totals:
+    """Of one RPC. The library's counters would cost a batched search a third of its time."""
+
+    outcomes: Counter[str] = field(default_factory=Counter)
+    by_seconds: list[int] = field(default_factory=lambda: [0] * (len(_SECONDS) + 1))
+    seconds: float = 0
+    bytes_in: int = 0
+    bytes_out: int = 0
+
+
 class Metrics(Collector):
     """Serves them over HTTP from when it is made."""
 
     def __init__(self, address: str, admission: Admission, memory: MemoryGuard) -> None:
         self._catalog: Catalog | None = None
         self._admission, self._memory = admission, memory
-        self._calls = prometheus.Counter("nearwise_calls", "Calls ended.", ["method", "outcome"])
-        self._seconds = prometheus.Histogram(
-            "nearwise_call_seconds", "How long calls took.", ["method"], buckets=_SECONDS
-        )
-        self._bytes = prometheus.Counter(
-            "nearwise_message_bytes", "Bytes of requests and replies.", ["method", "direction"]
-        )
-        prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
+        self._totals: defaultdict[str, _Totals] = defaultdict(_Totals)
         prometheus.REGISTRY.register(self)
         admission.observers.append(self._observe)
         host, port = split_address(address)
@@ -43,12 +55,15 @@ class Metrics(Collector):
         self._catalog = catalog
 
     def _observe(self, call: Call) -> None:
-        self._calls.labels(call.method.name, call.outcome).inc()
-        self._seconds.labels(call.method.name).observe(call.seconds)
-        self._bytes.labels(call.method.name, "in").inc(call.request_bytes)
-        self._bytes.labels(call.method.name, "out").inc(call.reply_bytes)
+        totals = self._totals[call.method.name]
+        totals.outcomes[call.outcome] += 1
+        totals.by_seconds[bisect_left(_SECONDS, call.seconds)] += 1
+        totals.seconds += call.seconds
+        totals.bytes_in += call.request_bytes
+        totals.bytes_out += call.reply_bytes
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
+        yield from _call_metrics(self._totals.copy())
         yield GaugeMetricFamily(
             "nearwise_ready", "1 while it takes calls.", self._admission.is_open
         )
@@ -58,6 +73,23 @@ class Metrics(Collector):
         yield GaugeMetricFamily("nearwise_memory_limit_bytes", "The limit.", self._memory.limit)
         if self._catalog:
             yield from _catalog_gauges(self._catalog)
+
+
+def _call_metrics(by_method: dict[str, _Totals]) -> list[Metric]:
+    calls = CounterMetricFamily("nearwise_calls", "Calls ended.", labels=["method", "outcome"])
+    seconds = HistogramMetricFamily("nearwise_call_seconds", "Time taken.", labels=["method"])
+    sizes = CounterMetricFamily(
+        "nearwise_message_bytes", "Bytes of requests and replies.", labels=["method", "direction"]
+    )
+    bounds = [*(str(float(bound)) for bound in _SECONDS), "+Inf"]
+    for method, totals in by_method.items():
+        for outcome, count in dict(totals.outcomes).items():
+            calls.add_metric([method, outcome], count)
+        buckets = list(zip(bounds, accumulate(totals.by_seconds), strict=True))
+        seconds.add_metric([method], buckets, totals.seconds)
+        sizes.add_metric([method, "in"], totals.bytes_in)
+        sizes.add_metric([method, "out"], totals.bytes_out)
+    return [calls, seconds, sizes]
 
 
 _BY_KIND = {

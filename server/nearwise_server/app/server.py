@@ -43,9 +43,9 @@ class Server:
         # Starting Ray forks, which is safe only before gRPC has threads.
         self._shards = self._loaded.enter_context(sharding(settings))
         self._memory = MemoryGuard(settings.max_memory_mib and settings.max_memory_mib << 20)
-        self._dispatcher = Dispatcher(keyring, settings.max_calls, self._memory)
-        self._admission = self._dispatcher.admission
         self._loop = uvloop.new_event_loop()
+        self._dispatcher = Dispatcher(keyring, settings.max_calls, self._memory, self._loop)
+        self._admission = self._dispatcher.admission
         threading.Thread(target=self._loop.run_forever, name="event-loop", daemon=True).start()
         self.address = settings.listen
         self._on_loop(self._start())

@@ -6,7 +6,7 @@ from typing import Any
 
 import grpc
 
-from nearwise_server.api.dispatch import Dispatcher
+from nearwise_server.api.dispatch import Dispatcher, Headers
 from nearwise_server.api.services import Method
 from nearwise_server.core.errors import Refusal
 
@@ -20,13 +20,13 @@ def rpc_handler(dispatcher: Dispatcher, method: Method) -> Any:
 
     async def reply(_: object, context: Any) -> bytes | None:
         try:
-            return await dispatcher.reply(method, authorization(context), partial(receive, context))
+            return await dispatcher.reply(method, headers_of(context), partial(receive, context))
         except Refusal as refusal:
             refuse(context, refusal)
             return b""
 
     async def replies(_: object, context: Any) -> None:
-        stream = dispatcher.replies(method, authorization(context), partial(receive, context))
+        stream = dispatcher.replies(method, headers_of(context), partial(receive, context))
         try:
             async with aclosing(stream):
                 async for data in stream:
@@ -39,11 +39,8 @@ def rpc_handler(dispatcher: Dispatcher, method: Method) -> Any:
     return grpc.stream_unary_rpc_method_handler(reply)
 
 
-def authorization(context: Any) -> str | None:
-    for name, value in context.invocation_metadata():
-        if name == "authorization":
-            return str(value)
-    return None
+def headers_of(context: Any) -> Headers:
+    return dict(context.invocation_metadata())
 
 
 async def receive(context: Any) -> bytes | None:

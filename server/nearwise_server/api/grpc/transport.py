@@ -1,12 +1,14 @@
 """The gRPC server, with the standard health and reflection services."""
 
 import asyncio
+from typing import Any
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from nearwise_server.api.dispatch import Dispatcher
+from nearwise_server.api.grpc import connection
 from nearwise_server.api.grpc.endpoint import rpc_handler
 from nearwise_server.api.grpc.listening import listen
 from nearwise_server.api.services import METHODS, SERVICES
@@ -31,17 +33,23 @@ class GrpcTransport:
         self._settings = settings
         options = (*_OPTIONS, ("grpc.so_reuseport", int(settings.workers > 1)))
         self._server = grpc.aio.server(options=options)
+        self._names: list[str] = []
         for service in SERVICES:
             methods = (method for method in METHODS if method.service is service)
             handlers = {each.descriptor.name: rpc_handler(dispatcher, each) for each in methods}
-            # Registered handlers would each keep a request for a new call pending.
-            generic = grpc.method_handlers_generic_handler(service.descriptor.full_name, handlers)
-            self._server.add_generic_rpc_handlers([generic])
-        self._names = [service.descriptor.full_name for service in SERVICES]
+            self._add_service(service.descriptor.full_name, handlers)
+        handlers = connection.connection_handlers(dispatcher, settings.workers)
+        self._add_service(connection.SERVICE_NAME, handlers)
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         standard = [health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(self._names + standard, self._server)
+
+    def _add_service(self, name: str, handlers: dict[str, Any]) -> None:
+        self._names.append(name)
+        self._server.add_generic_rpc_handlers(
+            [grpc.method_handlers_generic_handler(name, handlers)]
+        )
 
     async def listen(self) -> str:
         """Returns the address, with the port that was chosen."""

@@ -1,0 +1,1 @@
+"""Answers small calls that wait at the same time together, whoever sent them."""
