@@ -10,7 +10,6 @@ import pytest
 
 import nearwise as nw
 from nearwise_server.catalog.graphs import indexer
-from nearwise_server.catalog.graphs.stored_graph import GRAPH
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.graphs.index import labeling
 from tests.graphs.model import Model, pick, weigh
@@ -187,20 +186,3 @@ def test_edits_survive_restarts_and_checkpoints(tmp_path, directed, key):
         model.remote = client.graph("g")
         model.check_export()
         model.check_routes(pick(random, model.local, 5), pick(random, model.local, 9))
-
-
-def test_the_stored_format_and_its_checkpoint():
-    def edges(sources, targets, **weights):
-        return {"sources": np.uint32(sources), "targets": np.uint32(targets), **weights}
-
-    settings = {"directed": False, "index_budget_bytes": 0}
-    log = [
-        {"nodes": np.array(["m", "z"], object)},
-        edges([0, 1], [1, 1]),
-        {"nodes": np.array(["a"], object)},
-        edges([0, 1, 1], [1, 1, 2], weights=np.array([0.5, np.inf, 0])),
-    ]
-    stored = GRAPH.restore(settings, log)
-    for graph in (stored.graph, GRAPH.restore(settings, stored.checkpoint()).graph):
-        assert graph.nodes.keys.tolist() == ["m", "z", "a"]
-        assert list(zip(*graph.edges(), strict=True)) == [(0, 1, 0.5), (1, 2, 0)]

@@ -82,6 +82,24 @@ class Graph(GraphQueries[D], GraphAnalysis[D]):
         return (yield from self._write(_edge_requests(pb.SetEdgesRequest, self.name, read)))
 
     @operation
+    def update_edges(self, edges: EdgesLike, *, weight: str | None = None) -> Steps[int]:
+        """Changes the weights of stored edges, and returns how many of those given are stored.
+
+        Unlike `set_edges` it adds no edge, so a traffic feed cannot reopen a closed road.
+        """
+        read = yield from self._read_edges(edges, weight)
+        return (yield from self._write(_edge_requests(pb.UpdateEdgesRequest, self.name, read)))
+
+    @operation
+    def remove_nodes(self, nodes: KeysLike) -> Steps[int]:
+        """Removes nodes with all their edges, and returns how many were stored."""
+        listed, requests = as_key_set(nodes, "nodes"), []
+        for span in split.spans(nodes=listed):
+            requests.append(pb.RemoveNodesRequest(graph=self.name))
+            listed.write(requests[-1].nodes, span)
+        return (yield from self._write(requests))
+
+    @operation
     def remove_edges(self, pairs: EdgesLike) -> Steps[int]:
         """Removes the edges between pairs of nodes, and returns how many were stored."""
         read = yield from self._read_edges(pairs, None)

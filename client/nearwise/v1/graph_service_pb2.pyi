@@ -199,6 +199,24 @@ class SetEdgesResponse(_message.Message):
     count: int
     def __init__(self, revision: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
 
+class UpdateEdgesRequest(_message.Message):
+    __slots__ = ("graph", "edges", "request_id")
+    GRAPH_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    graph: str
+    edges: Edges
+    request_id: str
+    def __init__(self, graph: _Optional[str] = ..., edges: _Optional[_Union[Edges, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class UpdateEdgesResponse(_message.Message):
+    __slots__ = ("revision", "count")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    count: int
+    def __init__(self, revision: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
+
 class RemoveEdgesRequest(_message.Message):
     __slots__ = ("graph", "edges", "request_id")
     GRAPH_FIELD_NUMBER: _ClassVar[int]
@@ -217,19 +235,41 @@ class RemoveEdgesResponse(_message.Message):
     count: int
     def __init__(self, revision: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
 
+class RemoveNodesRequest(_message.Message):
+    __slots__ = ("graph", "nodes", "request_id")
+    GRAPH_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    graph: str
+    nodes: _keys_pb2.Keys
+    request_id: str
+    def __init__(self, graph: _Optional[str] = ..., nodes: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., request_id: _Optional[str] = ...) -> None: ...
+
+class RemoveNodesResponse(_message.Message):
+    __slots__ = ("revision", "count")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    count: int
+    def __init__(self, revision: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
+
 class BulkWriteGraphRequest(_message.Message):
-    __slots__ = ("create", "add", "set", "remove", "last")
+    __slots__ = ("create", "add", "set", "remove", "update", "remove_nodes", "last")
     CREATE_FIELD_NUMBER: _ClassVar[int]
     ADD_FIELD_NUMBER: _ClassVar[int]
     SET_FIELD_NUMBER: _ClassVar[int]
     REMOVE_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_NODES_FIELD_NUMBER: _ClassVar[int]
     LAST_FIELD_NUMBER: _ClassVar[int]
     create: CreateGraphRequest
     add: AddEdgesRequest
     set: SetEdgesRequest
     remove: RemoveEdgesRequest
+    update: UpdateEdgesRequest
+    remove_nodes: RemoveNodesRequest
     last: bool
-    def __init__(self, create: _Optional[_Union[CreateGraphRequest, _Mapping]] = ..., add: _Optional[_Union[AddEdgesRequest, _Mapping]] = ..., set: _Optional[_Union[SetEdgesRequest, _Mapping]] = ..., remove: _Optional[_Union[RemoveEdgesRequest, _Mapping]] = ..., last: bool = ...) -> None: ...
+    def __init__(self, create: _Optional[_Union[CreateGraphRequest, _Mapping]] = ..., add: _Optional[_Union[AddEdgesRequest, _Mapping]] = ..., set: _Optional[_Union[SetEdgesRequest, _Mapping]] = ..., remove: _Optional[_Union[RemoveEdgesRequest, _Mapping]] = ..., update: _Optional[_Union[UpdateEdgesRequest, _Mapping]] = ..., remove_nodes: _Optional[_Union[RemoveNodesRequest, _Mapping]] = ..., last: bool = ...) -> None: ...
 
 class BulkWriteGraphResponse(_message.Message):
     __slots__ = ("revision", "count")

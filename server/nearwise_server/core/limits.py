@@ -13,6 +13,8 @@ HITS_PER_QUERY = 10_000_000
 LARGEST_BOOST = 1e100
 MATRIX_CELLS = 1_000_000_000
 FILTER_DEPTH = 32
+# A graph's arcs are numbered in 32 bits, with room for both directions and for edits.
+GRAPH_EDGES = GRAPH_NODES = 500_000_000
 
 
 def check_limit(what: str, value: int, limit: int) -> None:

@@ -1,1 +1,1 @@
-"""Graphs: adjacency, searches and distance labels."""
+"""Graphs: their structure, traversal and distance index, and the queries on top of these."""

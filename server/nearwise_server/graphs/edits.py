@@ -1,22 +1,24 @@
-"""Turns a caller's edges into a change: the final weight of each edge that differs."""
+"""Turns a caller's edges and nodes into a change: the final weight of each edge that differs."""
 
 from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.core.arrays import Floats, Ints
+from nearwise_server.core.arrays import Floats
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.hashing import ABSENT
-from nearwise_server.core.keys import Keys, concatenate_keys
-from nearwise_server.graphs.adjacency import Edges, concatenate_edges
-from nearwise_server.graphs.graph import Graph
+from nearwise_server.core.keys import NO_KEYS, Keys, concatenate_keys
+from nearwise_server.graphs.graph import Graph, GraphChange
+from nearwise_server.graphs.structure.edges import NO_NODES, Edges, concatenate_edges
 
 
 class Operation(Enum):
     ADD = auto()
     SET = auto()
+    UPDATE = auto()
     REMOVE = auto()
+    REMOVE_NODES = auto()
 
 
 class EdgeList(NamedTuple):
@@ -26,13 +28,6 @@ class EdgeList(NamedTuple):
     targets: Keys
     weights: Floats
     nodes: Keys
-
-
-class Change(NamedTuple):
-    nodes: Keys  # New nodes, which take the next codes in this order.
-    edges: (
-        Edges  # Distinct. If the graph is undirected, no source has a higher code than its target.
-    )
 
 
 def concatenate_lists(parts: list[EdgeList]) -> EdgeList:
@@ -56,40 +51,50 @@ def check_weights(given: EdgeList, first_position: int = 0) -> None:
         )
 
 
-def plan(graph: Graph, operation: Operation, given: EdgeList) -> tuple[Change, int]:
+def plan(graph: Graph, operation: Operation, given: EdgeList) -> tuple[GraphChange, int]:
     """Returns the change that checked edges make, and the count to report."""
+    if operation is Operation.REMOVE_NODES:
+        return _plan_node_removal(graph, given.nodes)
     count = len(given.sources)
     keys = concatenate_keys([given.sources, given.targets, given.nodes], "node")
-    removing = operation is Operation.REMOVE
-    codes, new_nodes = (graph.nodes.find(keys), keys[:0]) if removing else graph.nodes.assign(keys)
+    if operation in (Operation.ADD, Operation.SET):
+        codes, new_nodes = graph.nodes.assign(keys)
+        restored = graph.removed[np.isin(graph.removed, codes)] if len(graph.removed) else NO_NODES
+    else:
+        codes, new_nodes, restored = graph.nodes.find(keys), NO_KEYS, NO_NODES
     sources, targets = codes[:count], codes[count : 2 * count]
-    known = np.flatnonzero((sources != ABSENT) & (targets != ABSENT))
+    known = (sources != ABSENT) & (targets != ABSENT)
     if not graph.directed:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
-    weights = np.full(count, np.inf) if removing else given.weights + 0.0  # Turns -0 into 0.
-    edges = _lightest(Edges(sources.view(np.uint32), targets.view(np.uint32), weights).at(known))
-    stored = graph.forward.weights_of(edges)
+    weights = given.weights + 0.0  # Turns -0 into 0.
+    edges = Edges(sources.view(np.uint32), targets.view(np.uint32), weights).at(known).lightest()
+    stored = graph.network.forward.weights_of(edges)
+    if operation in (Operation.UPDATE, Operation.REMOVE):
+        edges, stored = edges.at(stored < np.inf), stored[stored < np.inf]
+    if operation is Operation.REMOVE:
+        edges = edges.removed()
     differs = edges.weights < stored if operation is Operation.ADD else edges.weights != stored
-    changed = edges.at(np.flatnonzero(differs))
-    return Change(new_nodes, changed), len(changed.sources if removing else edges.sources)
+    return GraphChange(new_nodes, edges.at(differs), restored_nodes=restored), len(edges.sources)
 
 
-def combined(changes: list[Change]) -> Change:
+def _plan_node_removal(graph: Graph, keys: Keys) -> tuple[GraphChange, int]:
+    codes = graph.codes_of(keys)
+    nodes = np.unique(codes[codes != ABSENT]).view(np.uint32)
+    edges = graph.network.edges_touching(nodes).removed()
+    return GraphChange(edges=edges, removed_nodes=nodes), len(nodes)
+
+
+def combined(changes: list[GraphChange]) -> GraphChange:
     """Returns one change that has the effect of several in turn."""
-    edges = concatenate_edges([change.edges for change in changes])
-    order, firsts = _group(edges)
-    nodes = concatenate_keys([change.nodes for change in changes], "node")
-    return Change(nodes, edges.at(np.maximum.reduceat(order, firsts)))
-
-
-def _lightest(edges: Edges) -> Edges:
-    order, firsts = _group(edges)
-    weights = np.minimum.reduceat(edges.weights[order], firsts)
-    return edges.at(order[firsts])._replace(weights=weights)
-
-
-def _group(edges: Edges) -> tuple[Ints, Ints]:
-    """Returns an order in which parallel edges are together, and where each group starts."""
-    codes = edges.pair_codes()
-    order = codes.argsort()
-    return order, np.flatnonzero(np.diff(codes[order], prepend=-1))
+    is_removed: dict[int, bool] = {}
+    for change in changes:
+        is_removed |= dict.fromkeys(change.restored_nodes.tolist(), False)
+        is_removed |= dict.fromkeys(change.removed_nodes.tolist(), True)
+    nodes = np.fromiter(is_removed, np.uint32)
+    removed = np.fromiter(is_removed.values(), np.bool_)
+    return GraphChange(
+        concatenate_keys([change.nodes for change in changes], "node"),
+        concatenate_edges([change.edges for change in changes]).latest(),
+        nodes[removed],
+        nodes[~removed],
+    )

@@ -1,135 +1,98 @@
-"""One immutable version of a graph."""
+"""One immutable version of a graph: its named nodes, its edges and its distance index."""
 
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from enum import StrEnum, auto
+from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.core.arrays import Floats
+from nearwise_server.core.arrays import Codes
 from nearwise_server.core.errors import NotFound, quote
 from nearwise_server.core.hashing import ABSENT
-from nearwise_server.core.keys import KeyIndex, Keys
-from nearwise_server.core.limits import check_limit
-from nearwise_server.graphs.adjacency import Adjacency, Arcs, Edges, Nodes, concatenate_edges
-from nearwise_server.graphs.index.labels import Labels
+from nearwise_server.core.keys import NO_KEYS, KeyIndex, Keys
+from nearwise_server.graphs.index.slot import IndexSlot
+from nearwise_server.graphs.structure.edges import NO_EDGES, NO_NODES, Edges, Nodes
+from nearwise_server.graphs.structure.network import Network
 from nearwise_server.graphs.traversal.scratch import Scratch, ScratchPool
 
-# Arcs are numbered in 32 bits, with room for both directions and for edits.
-MOST_EDGES = MOST_NODES = 500_000_000
 
+class GraphChange(NamedTuple):
+    """What one version has that the last did not."""
 
-class IndexState(StrEnum):
-    PENDING = auto()
-    BUILDING = auto()
-    READY = auto()
-    OVER_BUDGET = auto()
-    DISABLED = auto()
-
-
-@dataclass
-class Index:
-    """The one part of a version that is filled in later.
-
-    An edit makes a version with an empty index, so labels cannot outlive the edges they describe.
-    """
-
-    budget: int
-    state: IndexState = IndexState.PENDING
-    labels: Labels | None = None
-    build_seconds: float = 0.0
-    requested: bool = False
-
-    def __post_init__(self) -> None:
-        if not self.budget:
-            self.state = IndexState.DISABLED
-
-    @property
-    def memory_bytes(self) -> int:
-        return self.labels.memory_bytes if self.labels else 0
-
-    def fill(self, labels: Labels, build_seconds: float) -> None:
-        self.labels, self.build_seconds, self.state = labels, build_seconds, IndexState.READY
+    nodes: Keys = NO_KEYS  # New nodes, which take the next codes in this order.
+    edges: Edges = NO_EDGES  # Distinct, with their new weights, and listed as a `Network` does.
+    removed_nodes: Nodes = NO_NODES  # `edges` removes all their edges.
+    restored_nodes: Nodes = NO_NODES  # Removed earlier, and now added again.
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Holds one edge a pair of nodes. An undirected edge is an arc each way."""
+    """A removed node keeps its code until `renumbered`, so that the index stays valid."""
 
-    directed: bool
-    index: Index
+    network: Network
+    index: IndexSlot
     nodes: KeyIndex = field(default_factory=lambda: KeyIndex("node"))
-    forward: Adjacency = field(default_factory=Adjacency.empty)
-    backward: Adjacency = field(default_factory=Adjacency.empty)  # `forward`, if undirected.
-    edge_count: int = 0
-    weighted_count: int = 0  # How many edges have a weight other than 1.
+    removed: Nodes = field(default_factory=lambda: NO_NODES)  # Ascending.
+    renumberings: int = 0
     _scratch: ScratchPool = field(default_factory=ScratchPool)
 
-    @property
-    def sides(self) -> list[Adjacency]:
-        return [self.forward, self.backward] if self.directed else [self.forward]
+    @staticmethod
+    def empty(directed: bool, index_budget: int) -> Graph:
+        return Graph(Network(directed), IndexSlot(index_budget))
 
     @property
-    def arc_count(self) -> int:
-        """At least the number of arcs of one side."""
-        return self.edge_count * (1 if self.directed else 2)
+    def directed(self) -> bool:
+        return self.network.directed
+
+    @property
+    def node_count(self) -> int:
+        return len(self.nodes) - len(self.removed)
 
     @property
     def memory_bytes(self) -> int:
-        return sum(side.memory_bytes for side in self.sides) + self.index.memory_bytes
-
-    def arcs(self, reverse: bool = False) -> tuple[Arcs, Arcs]:
-        """Returns the arcs of a search, and those that lead back."""
-        both = self.forward.arcs, self.backward.arcs
-        return (both[1], both[0]) if reverse else both
+        return self.network.memory_bytes + self.index.memory_bytes
 
     def scratch(self) -> AbstractContextManager[Scratch]:
-        return self._scratch.lend(len(self.nodes), self.arc_count)
+        return self._scratch.lend(len(self.nodes), self.network.arc_count)
+
+    def live_nodes(self) -> Nodes:
+        return np.delete(np.arange(len(self.nodes), dtype=np.uint32), self.removed)
+
+    def codes_of(self, keys: Keys) -> Codes:
+        """Returns each node's code, or ABSENT."""
+        codes = self.nodes.find(keys)
+        if len(self.removed):
+            wanted = codes.view(np.uint32)
+            nearest = self.removed.take(self.removed.searchsorted(wanted), mode="clip")
+            codes[nearest == wanted] = ABSENT
+        return codes
 
     def find(self, keys: Keys, field: str) -> Nodes:
         """Returns the codes of nodes that must exist. `field` names them in the refusal."""
-        codes = self.nodes.find(keys)
+        codes = self.codes_of(keys)
         if len(codes) and codes.min() == ABSENT:
             raise NotFound(f"{field}: node {quote(keys[codes.argmin()])} is not in the graph")
         return codes.view(np.uint32)
 
-    def edges(self) -> Edges:
-        arcs = self.forward.listed()
-        return arcs if self.directed else arcs.at(np.flatnonzero(arcs.sources <= arcs.targets))
+    def edited(self, change: GraphChange) -> Graph:
+        graph = self
+        if len(change.removed_nodes) or len(change.restored_nodes):
+            kept = np.setdiff1d(self.removed, change.restored_nodes)
+            graph = replace(graph, removed=np.union1d(kept, change.removed_nodes))
+        if not len(change.nodes) and not len(change.edges.sources):
+            return graph
+        network = self.network.edited(len(self.nodes) + len(change.nodes), change.edges)
+        index = self.index.after(network, change.edges)
+        return replace(graph, network=network, index=index, nodes=self.nodes.extended(change.nodes))
 
-    def edited(self, new_nodes: Keys, edges: Edges) -> Graph:
-        """Returns the version with more nodes, and with new weights on some distinct edges."""
-        if not len(new_nodes) and not len(edges.sources):
-            return self
-        before = self.forward.weights_of(edges)
-        edge_count = self.edge_count + _present(edges.weights) - _present(before)
-        node_count = len(self.nodes) + len(new_nodes)
-        check_limit("the number of edges", edge_count, MOST_EDGES)
-        check_limit("the number of nodes", node_count, MOST_NODES)
-        if self.directed:
-            forward = self.forward.edited(node_count, edges)
-            backward = self.backward.edited(node_count, edges.flipped())
-        else:
-            mirrored = edges.flipped().at(np.flatnonzero(edges.sources != edges.targets))
-            forward = backward = self.forward.edited(
-                node_count, concatenate_edges([edges, mirrored])
-            )
-        return replace(
-            self,
-            index=Index(self.index.budget),
-            nodes=self.nodes.extended(new_nodes),
-            forward=forward,
-            backward=backward,
-            edge_count=edge_count,
-            weighted_count=self.weighted_count + _weighted(edges.weights) - _weighted(before),
-        )
-
-
-def _present(weights: Floats) -> int:
-    return int(np.count_nonzero(weights < np.inf))
-
-
-def _weighted(weights: Floats) -> int:
-    return _present(weights) - int(np.count_nonzero(weights == 1))
+    def renumbered(self) -> Graph:
+        """Forgets the removed nodes, and closes the gaps that they leave among the codes."""
+        live, edges = self.live_nodes(), self.network.edges()
+        codes = np.empty(len(self.nodes), np.uint32)
+        codes[live] = np.arange(len(live))
+        edges = Edges(codes[edges.sources], codes[edges.targets], edges.weights)
+        graph = Graph.empty(self.directed, self.index.budget)
+        graph = graph.edited(GraphChange(self.nodes.keys[live], edges))
+        return replace(graph, renumberings=self.renumberings + 1)

@@ -9,7 +9,6 @@ import numpy as np
 from nearwise_server.core.arrays import Bools, Floats, Ints
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.parallel import CORES, in_parallel, spans
-from nearwise_server.graphs.adjacency import Nodes
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.labels import (
     Labels,
@@ -18,6 +17,7 @@ from nearwise_server.graphs.index.labels import (
     label_paths,
     label_rows,
 )
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.bidirectional import search_pairs
 from nearwise_server.graphs.traversal.scratch import Scratch
 from nearwise_server.graphs.traversal.single_source import Reach, search_around
@@ -75,8 +75,8 @@ class Router:
 
     @staticmethod
     def of(graph: Graph, hops: bool = False) -> "Router":
-        labels = None if hops and graph.weighted_count else graph.index.labels
-        return Router(graph, hops or not graph.weighted_count, labels)
+        labels = None if hops and graph.network.weighted_count else graph.index.labels
+        return Router(graph, hops or not graph.network.weighted_count, labels)
 
     @property
     def paths_are_indexed(self) -> bool:
@@ -85,7 +85,7 @@ class Router:
 
     @property
     def _search_work(self) -> int:
-        work = self.graph.arc_count + len(self.graph.nodes)
+        work = self.graph.network.arc_count + len(self.graph.nodes)
         return work // (_HOPS_GAIN if self.hops else 1) + _LOOKUP_WORK
 
     def distances(self, sources: Nodes, targets: Nodes) -> Floats:
@@ -103,7 +103,7 @@ class Router:
 
     def paths(self, sources: Nodes, targets: Nodes) -> Iterator[Hits]:
         """Yields each pair's path, scored by the distance along it."""
-        both, labels = self.graph.arcs(), self.labels
+        both, labels = self.graph.network.arcs(), self.labels
 
         def search(own: slice, scratch: Scratch, counts: Ints) -> int:
             ends = sources[own], targets[own]
@@ -147,9 +147,9 @@ class Router:
     def _write_distances(self, sources: Nodes, targets: Nodes, distances: Floats) -> None:
         with self.graph.scratch() as scratch:
             if self.labels:
-                label_pairs(self.labels, sources, targets, scratch.sides[0].distance, distances)
+                label_pairs(self.labels, sources, targets, scratch.frontiers[0].distance, distances)
             else:
-                both = self.graph.arcs()
+                both = self.graph.network.arcs()
                 search_pairs(both, sources, targets, self.hops, scratch, distances, _NO_PATHS)
 
     def _reach(self, k: int, radius: float, among: Nodes | None, ordered: bool) -> Reach:
@@ -163,7 +163,7 @@ class Router:
         return Reach(k, radius if k else 0.0, self.hops, wanted, ordered)
 
     def _around(self, sources: Nodes, reach: Reach, reverse: bool) -> Iterator[Hits]:
-        arcs, order = self.graph.arcs(reverse)[0], self.graph.nodes.order
+        arcs, order = self.graph.network.arcs(reverse)[0], self.graph.nodes.order
 
         def search(own: slice, scratch: Scratch, counts: Ints) -> int:
             return search_around(arcs, sources[own], reach, order, scratch, counts)

@@ -7,9 +7,10 @@ import numpy as np
 
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.parallel import in_parallel
-from nearwise_server.graphs.adjacency import Arcs, Nodes, degree, row
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.queries import chunks_of
+from nearwise_server.graphs.structure.adjacency import Arcs, degree, row
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.scratch import Scratch
 from nearwise_server.jit.decorators import kernel
 from nearwise_server.measures.formula import Formula
@@ -37,7 +38,7 @@ def _offer_two_hops(
     both: tuple[Arcs, Arcs], sources: Nodes, rules: _Rules, scratch: Scratch, heaps: Heaps
 ) -> None:
     (out, back), marks = both, scratch.marks
-    shared, candidates = scratch.sides[0].parent, scratch.sides[0].reached
+    shared, candidates = scratch.frontiers[0].parent, scratch.frontiers[0].reached
     for query in range(len(sources)):
         source, count = sources[query], np.uint64(0)
         start, stop = row(out, source)
@@ -85,7 +86,9 @@ def similar(
         heaps = new_heaps(len(own), k, graph.nodes.order)
         if k:
             with graph.scratch() as scratch:
-                _offer_two_hops(graph.arcs(reverse), own, rules, scratch, heaps)
+                _offer_two_hops(graph.network.arcs(reverse), own, rules, scratch, heaps)
         return hits_of(heaps, formula, wanted.threshold)
 
-    return in_parallel(task, chunks_of(len(sources), graph.arc_count // 8 + _WORK_A_HIT * (k + 1)))
+    return in_parallel(
+        task, chunks_of(len(sources), graph.network.arc_count // 8 + _WORK_A_HIT * (k + 1))
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 from nearwise_server.core.keys import NO_KEYS
 from nearwise_server.graphs.edits import EdgeList, Operation, plan
-from nearwise_server.graphs.graph import Graph, Index
+from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.labeling import build_labels
 from nearwise_server.graphs.queries import Router
 from nearwise_server.graphs.similar import similar
@@ -15,9 +15,9 @@ _BUDGET = 1 << 24
 
 
 def _graph(sources: list[int], targets: list[int], weight: float) -> Graph:
-    empty = Graph(False, Index(_BUDGET))
+    empty = Graph.empty(False, _BUDGET)
     given = EdgeList(np.array(sources), np.array(targets), np.full(len(sources), weight), NO_KEYS)
-    return empty.edited(*plan(empty, Operation.ADD, given)[0])
+    return empty.edited(plan(empty, Operation.ADD, given)[0])
 
 
 def warm_up() -> None:
@@ -25,7 +25,7 @@ def warm_up() -> None:
     chain, star = _graph([0, 1], [1, 2], 2.0), _graph([0] * 99, list(range(1, 100)), 0.1)
     nodes = np.arange(16, dtype=np.uint32) % 3
     for graph in (chain, star):
-        for labels in (None, build_labels(graph, _BUDGET)):
+        for labels in (None, build_labels(graph.network, _BUDGET)):
             router = Router(graph, False, labels)
             router.distances(nodes, nodes)
             router.matrix(nodes, nodes)

@@ -14,13 +14,22 @@ from nearwise_server.core.limits import REPLY_PART_BYTES
 from nearwise_server.graphs.edits import EdgeList, Operation, check_weights, concatenate_lists
 from nearwise_server.graphs.graph import Graph
 
-WritePart = pb.CreateGraphRequest | pb.AddEdgesRequest | pb.SetEdgesRequest | pb.RemoveEdgesRequest
+WritePart = (
+    pb.CreateGraphRequest
+    | pb.AddEdgesRequest
+    | pb.SetEdgesRequest
+    | pb.UpdateEdgesRequest
+    | pb.RemoveEdgesRequest
+    | pb.RemoveNodesRequest
+)
 
 _OPERATIONS: dict[type, Operation] = {
     pb.CreateGraphRequest: Operation.ADD,
     pb.AddEdgesRequest: Operation.ADD,
     pb.SetEdgesRequest: Operation.SET,
+    pb.UpdateEdgesRequest: Operation.UPDATE,
     pb.RemoveEdgesRequest: Operation.REMOVE,
+    pb.RemoveNodesRequest: Operation.REMOVE_NODES,
 }
 _WEIGHT_BYTES = 8
 
@@ -40,6 +49,8 @@ def decode_write(first: WritePart, rest: Iterable[WritePart]) -> tuple[Operation
 
 
 def _decode_part(part: WritePart, position: int) -> EdgeList:
+    if isinstance(part, pb.RemoveNodesRequest):
+        return EdgeList(NO_KEYS, NO_KEYS, np.empty(0), decode_keys(part.nodes, "`nodes`"))
     edges = part.edges
     if isinstance(part, pb.RemoveEdgesRequest) and (
         edges.weights or any(edge.HasField("weight") for edge in edges.list)
@@ -77,11 +88,12 @@ def _decode_columns(edges: pb.Edges) -> EdgeList:
 def export_parts(graph: Graph) -> Iterator[pb.ExportGraphResponse]:
     """Yields the nodes and then the edges, in at least one part."""
     keys, sizes = graph.nodes.keys, encoded_sizes_at(graph.nodes, np.arange(len(graph.nodes)))
-    for start, stop in list(cut_by_size(sizes, REPLY_PART_BYTES)) or [(0, 0)]:
+    live = graph.live_nodes()
+    for start, stop in list(cut_by_size(sizes[live], REPLY_PART_BYTES)) or [(0, 0)]:
         part = pb.ExportGraphResponse()
-        encode_keys(part.nodes, keys[start:stop])
+        encode_keys(part.nodes, keys[live[start:stop]])
         yield part
-    edges = graph.edges()
+    edges = graph.network.edges()
     sizes = sizes[edges.sources] + sizes[edges.targets] + _WEIGHT_BYTES
     for span in cut_by_size(sizes, REPLY_PART_BYTES):
         part, run = pb.ExportGraphResponse(), edges.at(slice(*span))

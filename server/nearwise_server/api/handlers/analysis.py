@@ -112,7 +112,9 @@ class Handler:
         router, nodes = Router.of(version.state.graph, space.hops), version.state.graph.nodes
         routed.hops, routed.revision = space.hops, version.revision
         routed.indexed = router.labels is not None
-        ids = factorize(nodes.keys)[0] if members.ids is None else members.ids
+        ids = members.ids
+        if ids is None:
+            ids = factorize(nodes.keys[router.graph.live_nodes()])[0]
         ids = without(nodes, ids, members.excluded)
         return NodeDistances(router, ids, enum_name(space, "symmetrize"))
 

@@ -21,10 +21,10 @@ from nearwise_server.catalog.state import Edit, Settings
 from nearwise_server.core.errors import AlreadyExists, InvalidInput, NotFound, quote
 from nearwise_server.core.limits import MATRIX_CELLS, PAIRS_PER_CALL, REPLY_PART_BYTES, check_limit
 from nearwise_server.core.parallel import spans
-from nearwise_server.graphs.adjacency import Nodes
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.queries import Router
 from nearwise_server.graphs.similar import similar
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.items.text import Analyzer
 from nearwise_server.measures.measure import resolve
 from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
@@ -63,6 +63,14 @@ class Handler:
     def set_edges(self, request: pb.SetEdgesRequest) -> pb.SetEdgesResponse:
         receipt = self._write(request)
         return pb.SetEdgesResponse(revision=receipt.revision, count=receipt.count)
+
+    def update_edges(self, request: pb.UpdateEdgesRequest) -> pb.UpdateEdgesResponse:
+        receipt = self._write(request)
+        return pb.UpdateEdgesResponse(revision=receipt.revision, count=receipt.count)
+
+    def remove_nodes(self, request: pb.RemoveNodesRequest) -> pb.RemoveNodesResponse:
+        receipt = self._write(request)
+        return pb.RemoveNodesResponse(revision=receipt.revision, count=receipt.count)
 
     def remove_edges(self, request: pb.RemoveEdgesRequest) -> pb.RemoveEdgesResponse:
         receipt = self._write(request)
@@ -178,10 +186,10 @@ class Handler:
         info = pb.GraphInfo(
             name=name,
             directed=graph.directed,
-            node_count=len(graph.nodes),
-            edge_count=graph.edge_count,
+            node_count=graph.node_count,
+            edge_count=graph.network.edge_count,
             node_type=key_type(graph.nodes),
-            weighted=graph.weighted_count > 0,
+            weighted=graph.network.weighted_count > 0,
             memory_bytes=graph.memory_bytes,
             index=pb.IndexInfo(
                 memory_bytes=index.memory_bytes,

@@ -8,10 +8,11 @@ from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.graphs.stored_graph import GRAPH
 from nearwise_server.core.errors import Cancelled, LimitExceeded, Refusal
 from nearwise_server.core.parallel import caller_is_waiting
-from nearwise_server.graphs.graph import Graph, IndexState
+from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index import label_cache
 from nearwise_server.graphs.index.labeling import build_labels
 from nearwise_server.graphs.index.lists import OverBudget
+from nearwise_server.graphs.index.slot import IndexState
 
 # A graph must be left alone for twice as long as its last build ran, within these bounds. So a
 # stream of edits soon stops causing builds that it would only cut short.
@@ -98,11 +99,11 @@ class Indexer:
     def _index(self, graph: Graph, uid: str) -> None:
         # Half the room under the server's limit is left for calls.
         budget = min(graph.index.budget, self._catalog.memory.require() // 2)
-        path = self._catalog.cache_folder(uid) / label_cache.file_name(graph)
+        path = self._catalog.cache_folder(uid) / label_cache.file_name(graph.network)
         if cached := label_cache.load(path, budget):
             graph.index.fill(*cached)
             return
         started = time.monotonic()
-        labels = build_labels(graph, budget)
+        labels = build_labels(graph.network, budget)
         graph.index.fill(labels, time.monotonic() - started)
         label_cache.save(path, labels, graph.index.build_seconds)

@@ -1,36 +1,30 @@
-"""Graphs in the catalog.
-
-The log holds results and not operations, so replaying it is keeping each edge's last weight.
-Nodes are numbered in the order in which they were logged, and are never removed or renumbered.
-This is the stored format:
-
-    settings   directed, index_budget_bytes
-    nodes      nodes, which take the next numbers
-    edges      sources and targets by number, and weights unless all are 1; infinity removes an
-               edge, and an undirected edge has the smaller number as its source
-"""
+"""A graph as a state of the catalog."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from itertools import chain
 
 from nearwise_server.catalog.catalog import Catalog
-from nearwise_server.catalog.state import CHUNK_BYTES, Chunk, Edit, Kind, Settings
-from nearwise_server.core.arrays import cut_by_size
-from nearwise_server.core.keys import NO_KEYS, Keys, are_strings
-from nearwise_server.core.parallel import spans
-from nearwise_server.graphs.adjacency import NO_EDGES, Edges
-from nearwise_server.graphs.edits import Change, EdgeList, Operation, combined, plan
-from nearwise_server.graphs.graph import Graph, Index
+from nearwise_server.catalog.graphs.log import (
+    EDGE_BYTES,
+    RENUMBER,
+    chunks_of,
+    empty_graph,
+    replayed,
+)
+from nearwise_server.catalog.state import Chunk, Edit, Kind, Settings
+from nearwise_server.core.keys import Keys
+from nearwise_server.graphs.edits import EdgeList, Operation, plan
+from nearwise_server.graphs.graph import Graph, GraphChange
 from nearwise_server.graphs.queries import Router
 
 DEFAULT_INDEX_BUDGET = 1 << 30
 
-_EDGE_BYTES, _NODE_BYTES = 16, 8
+# Renumbering costs a new index, so removed nodes are kept until they outnumber both the live ones
+# and this.
+_REMOVED_NODES_KEPT = 1000
 
 
 @dataclass(frozen=True)
@@ -39,46 +33,29 @@ class StoredGraph:
 
     @property
     def stored_bytes(self) -> int:
-        return self.graph.nodes.key_bytes + _EDGE_BYTES * self.graph.edge_count
+        return self.graph.nodes.key_bytes + EDGE_BYTES * self.graph.network.edge_count
 
     @property
     def memory_bytes(self) -> int:
         return self.graph.nodes.key_bytes + self.graph.memory_bytes
 
     def checkpoint(self) -> Iterable[Chunk]:
-        return _chunks(Change(self.graph.nodes.keys, self.graph.edges()))
+        graph = self.graph
+        return chunks_of(GraphChange(graph.nodes.keys, graph.network.edges(), graph.removed))
 
     def advanced(self, chunks: Iterable[Chunk]) -> StoredGraph:
-        changes = list(map(_change_of, chunks))
-        return StoredGraph(self.graph.edited(*combined(changes))) if changes else self
+        return StoredGraph(replayed(self.graph, chunks))
 
     def edit(self, operation: Operation, given: EdgeList) -> Edit[StoredGraph]:
         change, count = plan(self.graph, operation, given)
-        return Edit(StoredGraph(self.graph.edited(*change)), _chunks(change), count)
-
-
-def _chunks(change: Change) -> Iterator[Chunk]:
-    nodes = change.nodes
-    lengths = np.fromiter(map(len, nodes), int) if are_strings(nodes) else np.zeros(len(nodes), int)
-    for start, stop in cut_by_size(lengths + _NODE_BYTES, CHUNK_BYTES):
-        yield {"nodes": nodes[start:stop]}
-    for span in spans(len(change.edges.sources), CHUNK_BYTES // _EDGE_BYTES):
-        chunk = change.edges.at(slice(*span))._asdict()
-        if (chunk["weights"] == 1).all():
-            del chunk["weights"]
-        yield chunk
-
-
-def _change_of(chunk: dict[str, Any]) -> Change:
-    if "nodes" in chunk:
-        return Change(chunk["nodes"], NO_EDGES)
-    weights = chunk["weights"] if "weights" in chunk else np.ones(len(chunk["sources"]))
-    return Change(NO_KEYS, Edges(chunk["sources"], chunk["targets"], weights))
+        graph, chunks = self.graph.edited(change), chunks_of(change)
+        if len(graph.removed) > max(graph.node_count, _REMOVED_NODES_KEPT):
+            graph, chunks = graph.renumbered(), chain(chunks, [RENUMBER])
+        return Edit(StoredGraph(graph), chunks, count)
 
 
 def _restore(settings: Settings, chunks: Iterable[Chunk]) -> StoredGraph:
-    empty = Graph(settings["directed"], Index(settings["index_budget_bytes"]))
-    return StoredGraph(empty).advanced(chunks)
+    return StoredGraph(replayed(empty_graph(settings), chunks))
 
 
 GRAPH = Kind("graph", _restore)

@@ -11,10 +11,10 @@ import numpy as np
 
 from nearwise_server.core.arrays import Floats, Ints
 from nearwise_server.core.parallel import check_cancelled
-from nearwise_server.graphs.adjacency import NO_EDGES, Edges, Nodes
 from nearwise_server.graphs.index.lists import END, SIZE, Lists, append, extent, list_of
+from nearwise_server.graphs.structure.edges import NO_EDGES, Edges, Nodes
 from nearwise_server.graphs.traversal.priority_queue import Heap, pop, push
-from nearwise_server.graphs.traversal.scratch import ONE, Side, begin, finish, improve
+from nearwise_server.graphs.traversal.scratch import ONE, Frontier, begin, finish, improve
 from nearwise_server.jit.decorators import helper, inline, kernel
 
 # A node with more neighbours than this stays in the core, and so do the neighbours of a hub.
@@ -40,7 +40,11 @@ class _State(NamedTuple):
 
 @inline
 def _search_round(
-    graph: Lists, node: int, inward: np.uint64, outwards: tuple[np.uint64, np.uint64], side: Side
+    graph: Lists,
+    node: int,
+    inward: np.uint64,
+    outwards: tuple[np.uint64, np.uint64],
+    side: Frontier,
 ) -> int:
     """Looks for ways that avoid a node, from one arc into it to some arcs out of it.
 
@@ -71,7 +75,7 @@ def _search_round(
 
 
 @inline
-def _find_shortcuts(graph: Lists, node: int, side: Side, shortcuts: Edges) -> int:
+def _find_shortcuts(graph: Lists, node: int, side: Frontier, shortcuts: Edges) -> int:
     """Writes the shortcuts that contracting a node needs, and returns their number."""
     count = 0
     first_out, stop_out = extent(graph, list_of(graph, node, 0))
@@ -135,7 +139,7 @@ def _take_out(graph: Lists, node: int, shortcut_count: int, state: _State) -> in
 
 
 @kernel
-def _contract_some(graph: Lists, state: _State, side: Side) -> None:
+def _contract_some(graph: Lists, state: _State, side: Frontier) -> None:
     queued, done, arc_count = state.counts[0], state.counts[1], state.counts[2]
     for _ in range(_STEPS_A_CALL):
         if not queued or graph.usage[END] > len(graph.nodes):
@@ -167,7 +171,7 @@ def _first_queue(graph: Lists, node_count: int) -> Heap:
     return Heap(np.pad(guesses[nodes], 1), np.pad(nodes.astype(np.uint32), 1))  # Sorted is a heap.
 
 
-def contract(graph: Lists, node_count: int, side: Side) -> Nodes:
+def contract(graph: Lists, node_count: int, side: Frontier) -> Nodes:
     """Contracts a graph in place, and returns the nodes that are out, least important first."""
     sizes = graph.sizes
     fewest_arcs = sizes.sum()

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.labels import Labels
+from nearwise_server.graphs.structure.network import Network
 
 _FORMAT = 1
 # Smaller labels are built about as fast as they are read.
@@ -20,8 +20,8 @@ _LEAST_BYTES = 1 << 18
 _log = logging.getLogger(__name__)
 
 
-def file_name(graph: Graph) -> str:
-    digest = hashlib.sha256(f"{graph.directed} {len(graph.nodes)}".encode())
+def file_name(graph: Network) -> str:
+    digest = hashlib.sha256(f"{graph.directed} {graph.node_count}".encode())
     for column in graph.forward.listed():
         digest.update(column.data)
     return f"labels-{_FORMAT}-{digest.hexdigest()[:32]}.npz"

@@ -13,8 +13,6 @@ import numpy as np
 
 from nearwise_server.core.arrays import Floats, offsets_of
 from nearwise_server.core.parallel import check_cancelled, spans
-from nearwise_server.graphs.adjacency import Adjacency, Nodes, places_of
-from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.contraction import contract
 from nearwise_server.graphs.index.labels import Labels
 from nearwise_server.graphs.index.lists import (
@@ -32,8 +30,18 @@ from nearwise_server.graphs.index.lists import (
     list_of,
     reserve,
 )
+from nearwise_server.graphs.structure.adjacency import Adjacency, places_of
+from nearwise_server.graphs.structure.edges import Nodes
+from nearwise_server.graphs.structure.network import Network
 from nearwise_server.graphs.traversal.priority_queue import pop, push
-from nearwise_server.graphs.traversal.scratch import ONE, Side, begin, empty_side, finish, improve
+from nearwise_server.graphs.traversal.scratch import (
+    ONE,
+    Frontier,
+    begin,
+    empty_frontier,
+    finish,
+    improve,
+)
 from nearwise_server.jit.decorators import inline, kernel
 from nearwise_server.jit.prefetch import prefetch, prefetch_span
 
@@ -54,7 +62,7 @@ class _Work(NamedTuple):
     labels: Lists  # Hubs are named by rank, which keeps the common ones together in `table`.
     ranked: Nodes  # The nodes, most important first.
     table: Floats  # One node's distance to each hub; infinite in between.
-    search: Side
+    search: Frontier
 
 
 @inline
@@ -244,15 +252,15 @@ def _packed(labels: Lists, budget: int) -> Labels:
     raise OverBudget
 
 
-def build_labels(graph: Graph, budget: int) -> Labels:
+def build_labels(graph: Network, budget: int) -> Labels:
     """Raises OverBudget rather than use more than `budget` bytes, and Cancelled if asked to."""
-    node_count, sides = len(graph.nodes), graph.sides
+    node_count, sides = graph.node_count, graph.sides
     list_count, arc_count = node_count * len(sides), graph.arc_count * len(sides)
     budget -= list_count * _BYTES_A_LIST + arc_count * _BYTES_AN_ARC
     if budget < list_count * _PEAK_ENTRY_BYTES:
         raise OverBudget
     arcs = _working_copy(sides, 16 * arc_count + 1024)
-    search = empty_side(node_count, len(arcs.nodes))
+    search = empty_frontier(node_count, len(arcs.nodes))
     contracted = contract(arcs, node_count, search)
     room = min(budget // ENTRY_BYTES, 4 * list_count * min(node_count + 8, _LONGEST_MEAN_LABEL))
     labels = empty_lists(node_count, graph.directed, room)

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nearwise_server.core.arrays import Array, Floats, Ints, offsets_of
-from nearwise_server.graphs.adjacency import Arcs, Nodes, places_of, row
+from nearwise_server.graphs.structure.adjacency import Arcs, places_of, row
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.scratch import ZERO, Scratch
 from nearwise_server.jit.decorators import inline, kernel
 from nearwise_server.jit.prefetch import prefetch, prefetch_span
@@ -101,7 +102,7 @@ def label_pairs(
 @inline
 def _walk(labels: Labels, arcs: Arcs, node: int, target: int, scratch: Scratch, start: int) -> int:
     """Writes a path to the target in the table, and returns its end, or -1 if it is stuck."""
-    table, (nodes, scores) = scratch.sides[0].distance, scratch.found
+    table, (nodes, scores) = scratch.frontiers[0].distance, scratch.found
     left = _join(labels, node, table)
     if left == np.inf:
         return start
@@ -130,7 +131,7 @@ def label_paths(
     Returns how many pairs were done before `scratch.found` ran short of room, or before a step
     that comes no nearer: edges of weight zero could lead round in circles.
     """
-    table, end = scratch.sides[0].distance, ZERO
+    table, end = scratch.frontiers[0].distance, ZERO
     for pair in range(len(sources)):
         if end + len(scratch.marks) > len(scratch.found.nodes):
             return pair

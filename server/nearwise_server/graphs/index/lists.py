@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwise_server.core.arrays import Floats, Ints
-from nearwise_server.graphs.adjacency import Nodes
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.jit.decorators import helper, inline, kernel
 
 ENTRY_BYTES = 12

@@ -3,7 +3,8 @@
 import numpy as np
 
 from nearwise_server.core.arrays import Floats, Ints
-from nearwise_server.graphs.adjacency import Arcs, Nodes, degree, row, weight_between
+from nearwise_server.graphs.structure.adjacency import Arcs, degree, row, weight_between
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.priority_queue import pop, push
 from nearwise_server.graphs.traversal.scratch import ONE, ZERO, Scratch, begin, finish, improve
 from nearwise_server.jit.decorators import helper, inline, kernel
@@ -15,21 +16,21 @@ def _with(pair: tuple[int, int], side: int, value: int) -> tuple[int, int]:
 
 
 @helper
-def _meet_by_hops(
+def _bidirectional_bfs(
     both: tuple[Arcs, Arcs], ends: tuple[int, int], scratch: Scratch
 ) -> tuple[float, int]:
     """Returns the fewest edges between two distinct nodes, and a node on such a path."""
     marks = scratch.marks
     for side in range(2):
         marks[ends[side]] = side + 1
-        scratch.sides[side].reached[0] = ends[side]
+        scratch.frontiers[side].reached[0] = ends[side]
     starts, counts = (ZERO, ZERO), (ONE, ONE)
     volumes = (degree(both[0], ends[0]), degree(both[1], ends[1]))
     hops, meeting = 0.0, -1
     while meeting < 0 and volumes[0] and volumes[1]:
         # A whole level, on the side that has fewer arcs to follow.
         side = int(volumes[1] < volumes[0])
-        arcs, mine, count = both[side], scratch.sides[side], counts[side]
+        arcs, mine, count = both[side], scratch.frontiers[side], counts[side]
         for i in range(starts[side], counts[side]):
             node = mine.reached[np.uint64(i)]
             for arc in range(*row(arcs, node)):
@@ -52,23 +53,23 @@ def _meet_by_hops(
                 volume += degree(arcs, mine.reached[np.uint64(i)])
             volumes = _with(volumes, side, volume)
     for side in range(2):
-        for node in scratch.sides[side].reached[: counts[side]]:
+        for node in scratch.frontiers[side].reached[: counts[side]]:
             marks[node] = 0
     return (hops if meeting >= 0 else np.inf), meeting
 
 
 @helper
-def _meet_by_weight(
+def _bidirectional_dijkstra(
     both: tuple[Arcs, Arcs], ends: tuple[int, int], scratch: Scratch
 ) -> tuple[float, int]:
     """Returns the distance between two distinct nodes, and a node on a shortest path."""
     for side in range(2):
-        begin(scratch.sides[side], ends[side])
+        begin(scratch.frontiers[side], ends[side])
     sizes = counts = (ONE, ONE)
     best, meeting = np.inf, -1
     while sizes[0] and sizes[1]:
         side = int(sizes[1] < sizes[0])
-        arcs, mine, other = both[side], scratch.sides[side], scratch.sides[1 - side]
+        arcs, mine, other = both[side], scratch.frontiers[side], scratch.frontiers[1 - side]
         distance, node, size = pop(mine.heap, sizes[side])
         if distance + other.heap.keys[1] >= best:
             break
@@ -83,7 +84,7 @@ def _meet_by_weight(
                         best, meeting = onward + other.distance[head], head
         sizes, counts = _with(sizes, side, size), _with(counts, side, count)
     for side in range(2):
-        finish(scratch.sides[side], counts[side])
+        finish(scratch.frontiers[side], counts[side])
     return best, meeting
 
 
@@ -97,7 +98,7 @@ def _trace(
     for side in range(2):
         node = meeting
         while node != ends[side]:
-            node = scratch.sides[side].parent[node]
+            node = scratch.frontiers[side].parent[node]
             nodes[end] = node
             end += 1
         if not side:
@@ -134,9 +135,9 @@ def search_pairs(
         if ends[0] == ends[1]:
             distances[pair], meeting = 0.0, ends[0]
         elif hops:
-            distances[pair], meeting = _meet_by_hops(both, ends, scratch)
+            distances[pair], meeting = _bidirectional_bfs(both, ends, scratch)
         else:
-            distances[pair], meeting = _meet_by_weight(both, ends, scratch)
+            distances[pair], meeting = _bidirectional_dijkstra(both, ends, scratch)
         if len(counts):
             stop = _trace(both[0], ends, meeting, hops, scratch, end) if meeting >= 0 else end
             counts[pair], end = stop - end, stop

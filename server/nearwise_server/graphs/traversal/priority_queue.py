@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearwise_server.core.arrays import Floats
-from nearwise_server.graphs.adjacency import Nodes
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.jit.decorators import inline
 
 

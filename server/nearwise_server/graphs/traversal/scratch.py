@@ -13,7 +13,7 @@ import numpy as np
 
 from nearwise_server.core.arrays import Bytes, Floats, Ints
 from nearwise_server.core.parallel import CORES
-from nearwise_server.graphs.adjacency import Nodes
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.priority_queue import Heap, empty_heap
 from nearwise_server.jit.decorators import inline
 
@@ -23,7 +23,7 @@ ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 _SPARE_HITS = 1 << 19
 
 
-class Side(NamedTuple):
+class Frontier(NamedTuple):
     """The state of a search from one end."""
 
     distance: Floats  # Infinite between searches.
@@ -40,43 +40,43 @@ class Found(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    sides: tuple[Side, Side]
+    frontiers: tuple[Frontier, Frontier]
     marks: Bytes  # A byte a node, zero between searches.
     bits: Ints  # A bit a node, likewise.
     found: Found
 
 
 @inline
-def begin(side: Side, source: int) -> None:
+def begin(frontier: Frontier, source: int) -> None:
     """Starts a search, with one node reached and in the heap."""
-    side.distance[source], side.reached[0] = 0.0, source
-    side.heap.keys[1], side.heap.nodes[1] = 0.0, source
+    frontier.distance[source], frontier.reached[0] = 0.0, source
+    frontier.heap.keys[1], frontier.heap.nodes[1] = 0.0, source
 
 
 @inline
-def improve(side: Side, count: int, node: int, distance: float) -> int:
+def improve(frontier: Frontier, count: int, node: int, distance: float) -> int:
     """Lowers a node's distance, and returns the new count of nodes reached."""
-    side.reached[np.uint64(count)] = node
-    count += int(side.distance[node] == np.inf)
-    side.distance[node] = distance
+    frontier.reached[np.uint64(count)] = node
+    count += int(frontier.distance[node] == np.inf)
+    frontier.distance[node] = distance
     return count
 
 
 @inline
-def finish(side: Side, count: int) -> None:
-    for node in side.reached[:count]:
-        side.distance[node] = np.inf
+def finish(frontier: Frontier, count: int) -> None:
+    for node in frontier.reached[:count]:
+        frontier.distance[node] = np.inf
 
 
-def empty_side(node_count: int, arc_count: int) -> Side:
+def empty_frontier(node_count: int, arc_count: int) -> Frontier:
     parent, reached = np.empty((2, node_count + 1), np.uint32)
-    return Side(np.full(node_count, np.inf), parent, reached, empty_heap(arc_count + 1))
+    return Frontier(np.full(node_count, np.inf), parent, reached, empty_heap(arc_count + 1))
 
 
 def _empty_scratch(node_count: int, arc_count: int) -> Scratch:
     room = node_count + min(_SPARE_HITS, 64 * node_count)
     return Scratch(
-        (empty_side(node_count, arc_count), empty_side(node_count, arc_count)),
+        (empty_frontier(node_count, arc_count), empty_frontier(node_count, arc_count)),
         np.zeros(node_count, np.uint8),
         np.zeros(node_count // 64 + 1, np.int64),
         Found(np.empty(room, np.uint32), np.empty(room)),
@@ -98,7 +98,7 @@ class ScratchPool:
         if (
             scratch is None
             or len(scratch.marks) < node_count
-            or len(scratch.sides[0].heap.keys) < arc_count + 3
+            or len(scratch.frontiers[0].heap.keys) < arc_count + 3
         ):
             # A margin keeps a growing graph from needing new arrays after every edit.
             scratch = _empty_scratch(node_count + node_count // 8, arc_count + arc_count // 8)

@@ -1,4 +1,4 @@
-"""The nodes nearest to one node, by searching outwards from it."""
+"""The nodes nearest to one node, by Dijkstra's algorithm or breadth-first search."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.keys import KeyOrder, precedes
-from nearwise_server.graphs.adjacency import Arcs, Nodes, row
+from nearwise_server.graphs.structure.adjacency import Arcs, row
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.priority_queue import pop, push
 from nearwise_server.graphs.traversal.scratch import ONE, ZERO, Scratch, begin, finish, improve
 from nearwise_server.jit.decorators import helper, inline, kernel
@@ -29,9 +30,9 @@ def _is_wanted(reach: Reach, source: int, node: int) -> bool:
 
 
 @helper
-def _spread_by_hops(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, start: int) -> int:
+def _breadth_first(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, start: int) -> int:
     """Writes whole levels of hits from `start` until there are k, and returns their end."""
-    marks, queue, found = scratch.marks, scratch.sides[0].reached, scratch.found
+    marks, queue, found = scratch.marks, scratch.frontiers[0].reached, scratch.found
     marks[source], queue[0] = 1, source
     first, count, end, hops = 0, 1, start, 0.0
     while first < count:
@@ -55,16 +56,16 @@ def _spread_by_hops(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, sta
 
 
 @helper
-def _spread_by_weight(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, start: int) -> int:
+def _dijkstra(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, start: int) -> int:
     """Writes the k nearest hits from `start`, and all that tie with the last; returns their end."""
-    side, found = scratch.sides[0], scratch.found
-    begin(side, source)
+    frontier, found = scratch.frontiers[0], scratch.found
+    begin(frontier, source)
     size, count, end, radius = ONE, ONE, start, reach.radius
     while size:
-        distance, node, size = pop(side.heap, size)
+        distance, node, size = pop(frontier.heap, size)
         if distance > radius:
             break
-        if distance > side.distance[node]:
+        if distance > frontier.distance[node]:
             continue
         if _is_wanted(reach, source, node):
             found.nodes[np.uint64(end)], found.scores[np.uint64(end)] = node, distance
@@ -73,10 +74,10 @@ def _spread_by_weight(arcs: Arcs, source: int, reach: Reach, scratch: Scratch, s
                 radius = distance
         for arc in range(*row(arcs, node)):
             head, onward = arcs.heads[arc], distance + arcs.weights[arc]
-            if onward < side.distance[head] and onward <= radius:
-                count = improve(side, count, head, onward)
-                size = push(side.heap, size, onward, head)
-    finish(side, count)
+            if onward < frontier.distance[head] and onward <= radius:
+                count = improve(frontier, count, head, onward)
+                size = push(frontier.heap, size, onward, head)
+    finish(frontier, count)
     return end
 
 
@@ -149,16 +150,16 @@ def search_around(
         if start + len(scratch.marks) > len(nodes):
             return query
         if reach.hops:
-            end = _spread_by_hops(arcs, sources[query], reach, scratch, start)
+            end = _breadth_first(arcs, sources[query], reach, scratch, start)
         else:
-            end = _spread_by_weight(arcs, sources[query], reach, scratch, start)
+            end = _dijkstra(arcs, sources[query], reach, scratch, start)
         first = start
         while reach.ordered and first < end:
             last = first + 1
             while last < end and scores[np.uint64(last)] == scores[np.uint64(first)]:
                 last += 1
             if last > first + 1:
-                _sort_by_key(nodes[first:last], order, scratch.bits, scratch.sides[1].reached)
+                _sort_by_key(nodes[first:last], order, scratch.bits, scratch.frontiers[1].reached)
             first = last
         counts[query] = min(end - start, reach.k)
         start += counts[query]

@@ -1,4 +1,4 @@
-"""The arcs that leave each node, in a form that an edit need not copy.
+"""The arcs that leave each node, as compressed sparse rows (CSR) that an edit need not copy.
 
 Rows of arcs, and pages that say where the rows are, lie in append-only pools that all versions
 share. An edit appends new copies of the rows and pages that it touches, and copies only the short
@@ -11,13 +11,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise_server.core.arrays import Floats, Ints, offsets_of
+from nearwise_server.graphs.structure.edges import NO_EDGES, Edges, Nodes
 from nearwise_server.jit.decorators import inline, kernel
-
-# Node codes are unsigned here, which spares compiled code a test on every array access.
-Nodes = NDArray[np.uint32]
 
 _PAGE_BITS = 7
 _PAGE_NODES = 1 << _PAGE_BITS
@@ -33,36 +30,17 @@ class Arcs(NamedTuple):
     weights: Floats
 
 
-class Edges(NamedTuple):
-    """Edges or arcs between node codes. In an edit, an infinite weight means removal."""
-
-    sources: Nodes
-    targets: Nodes
-    weights: Floats
-
-    def at(self, positions: Ints | slice) -> Edges:
-        return Edges(self.sources[positions], self.targets[positions], self.weights[positions])
-
-    def flipped(self) -> Edges:
-        return Edges(self.targets, self.sources, self.weights)
-
-    def pair_codes(self) -> Ints:
-        """Returns one number an edge, which orders edges by source and then by target."""
-        return self.sources.astype(np.int64) << 32 | self.targets
-
-
-NO_EDGES = Edges(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0))
-
-
-def concatenate_edges(parts: list[Edges]) -> Edges:
-    return Edges(*map(np.concatenate, zip(NO_EDGES, *parts, strict=True)))
-
-
 def places_of(starts: Ints, lengths: Ints) -> Ints:
     """Returns the position of every entry of some rows."""
     offsets = offsets_of(lengths)
     places: Ints = np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
     return places
+
+
+def _distinct(ascending: Nodes) -> Nodes:
+    is_first = np.ones(len(ascending), np.bool_)
+    is_first[1:] = ascending[1:] != ascending[:-1]
+    return ascending[is_first]
 
 
 @inline
@@ -169,9 +147,9 @@ class Adjacency:
         _find_weights(arcs, edges.sources, edges.targets, weights)
         return weights
 
-    def listed(self) -> Edges:
-        """Returns every arc, in order."""
-        nodes = np.arange(self.node_count, dtype=np.uint32)
+    def listed(self, nodes: Nodes | None = None) -> Edges:
+        """Returns the arcs that leave some nodes, or else every arc, in order."""
+        nodes = np.arange(self.node_count, dtype=np.uint32) if nodes is None else nodes
         starts, lengths = self.bounds_of(nodes)
         places = places_of(starts, lengths)
         return Edges(nodes.repeat(lengths), self.arcs.heads[places], self.arcs.weights[places])
@@ -180,8 +158,8 @@ class Adjacency:
         """Returns a version with so many nodes, in which some distinct arcs have new weights."""
         old, usage = self._covering(node_count), self._usage
         edit = edit.at(edit.pair_codes().argsort())
-        nodes = np.unique(edit.sources)
-        pages = np.unique(nodes >> _PAGE_BITS)
+        nodes = _distinct(edit.sources)
+        pages = _distinct(nodes >> _PAGE_BITS)
         slots_needed = usage.slots + len(pages) * _PAGE_NODES
         arcs_needed = usage.arcs + old.bounds_of(nodes)[1].sum() + len(edit.sources)
         if slots_needed > len(old.arcs.bounds) or arcs_needed > len(old.arcs.heads):

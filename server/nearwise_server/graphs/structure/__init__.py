@@ -1,0 +1,1 @@
+"""Nodes by their codes, and the weighted edges between them."""
