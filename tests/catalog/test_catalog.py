@@ -129,7 +129,7 @@ class HeldCommit:
             self.groups.append(len(changes))
             if not started.is_set():
                 started.set()
-                wait_until(lambda: len(catalog._commits._queue) == 4)
+                wait_until(lambda: len(catalog.replica.commits._queue) == 4)
                 self.seen_meanwhile = values(catalog)
                 if failure:
                     raise failure
@@ -253,6 +253,6 @@ def test_only_recent_requests_are_remembered(tmp_path, monkeypatch):
         for number in (1, 2, 3, 3, 2, 1):
             catalog.write(LIST, "a", append(number), str(number))
             if ON_POSTGRES:  # There, an id holds until maintenance has deleted it.
-                wait_until(lambda: len(catalog._store.recover()[1]) <= 2)
+                wait_until(lambda: len(catalog.replica.store.recover()[1]) <= 2)
         assert values(catalog) == (1, 2, 3, 1)
-        wait_until(lambda: len(catalog._store.recover()[1]) == 2)
+        wait_until(lambda: len(catalog.replica.store.recover()[1]) == 2)

@@ -157,9 +157,9 @@ def test_quick_writes_cannot_starve_a_slow_one(pair):
 
 
 def sweep(catalog):
-    catalog._maintenance.stop()
-    catalog._store.find_garbage()
-    while catalog._store.sweep():
+    catalog.replica.maintenance.stop()
+    catalog.replica.store.find_garbage()
+    while catalog.replica.store.sweep():
         pass
 
 
@@ -187,7 +187,7 @@ def test_a_commit_that_only_seemed_to_fail_is_kept_and_not_repeated(pair, url, m
         commit(store, changes)
         raise errors.Unavailable("the connection broke")
 
-    one._maintenance.stop()  # A checkpoint would hide a loss.
+    one.replica.maintenance.stop()  # A checkpoint would hide a loss.
     with monkeypatch.context() as patch, pytest.raises(errors.Unavailable):  # noqa: PT012
         patch.setattr(SharedStore, "commit", unanswered)
         one.write(LIST, "a", append(1, padding=2 << 20), "r")

@@ -32,11 +32,6 @@ def listeners(server, address):
     return found
 
 
-def test_workers_are_refused_on_the_embedded_store(tmp_path):
-    assert "only one process can open a data folder" in refusal("--store", tmp_path / "store")
-    assert not (tmp_path / "store").exists()
-
-
 def test_workers_are_refused_with_shards(url):
     assert "cannot go with --ray" in refusal("--store", url, "--ray", "local", "--shards", "2")
 

@@ -1,6 +1,6 @@
 """A store and a backup written by each released format still open whole.
 
-`python -m tests.store.test_formats` records a new format. Never record an old one again.
+`python -m tests.store.test_formats` records the current format. Never run it once that is released.
 """
 
 import gzip
@@ -33,7 +33,7 @@ def test_a_recorded_store_and_backup_open_whole(tmp_path, format):
 
 
 def record(folder):
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as store:
         with in_process(Path(store)) as server, nw.connect(server.address, timeout=None) as client:
             contents.fill(client)

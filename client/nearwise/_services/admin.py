@@ -1,7 +1,9 @@
 """Backing up and restoring."""
 
 import os
+import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 from nearwise._errors import InvalidInput
 from nearwise._inputs.scalars import check_text
 from nearwise._operation import D, Handle, operation
+from nearwise._transport.driver import new_request_id
 from nearwise._transport.steps import Gather, Steps, Upload
 from nearwise.v1 import admin_service_pb2 as pb
 
@@ -34,8 +37,9 @@ class Admin(Handle[D]):
 
                 yield Gather(pb.BackupRequest(), save)
                 size = output.truncate()
-                os.fsync(output.fileno())
+            _flush(draft)
             draft.replace(file)
+        _flush(file.parent)
         return size
 
     @operation
@@ -46,7 +50,7 @@ class Admin(Handle[D]):
 
         `replace` swaps out those whose names are taken. `only` lists the names to restore.
         """
-        options = pb.RestoreRequest(replace=replace)
+        options = pb.RestoreRequest(replace=replace, request_id=new_request_id())
         if only is not None:
             names = [only] if isinstance(only, str) else only
             options.names.extend(check_text(name, "only") for name in names)
@@ -55,6 +59,22 @@ class Admin(Handle[D]):
         reply = yield Upload(_FileParts(Path(path), options))
         self._driver.wrote(reply.revision)
         return int(reply.count)
+
+
+def _flush(path: Path) -> None:
+    """Waits until a file, or a folder's list of names, is on the medium."""
+    if sys.platform == "win32" and path.is_dir():  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+        if sys.platform == "darwin":  # There, fsync stops at the drive's cache.
+            import fcntl
+
+            with suppress(OSError):  # Network file systems have no such call.
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    finally:
+        os.close(descriptor)
 
 
 class _FileParts(Sequence[pb.RestoreRequest]):

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fnearwise/v1/admin_service.proto\x12\x0bnearwise.v1\"\x0f\n\rBackupRequest\".\n\x0e\x42\x61\x63kupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06offset\x18\x02 \x01(\x03\">\n\x0eRestoreRequest\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0f\n\x07replace\x18\x02 \x01(\x08\x12\r\n\x05names\x18\x03 \x03(\t\"2\n\x0fRestoreResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\x32\xa0\x01\n\x0c\x41\x64minService\x12H\n\x06\x42\x61\x63kup\x12\x1a.nearwise.v1.BackupRequest\x1a\x1b.nearwise.v1.BackupResponse\"\x03\x90\x02\x01\x30\x01\x12\x46\n\x07Restore\x12\x1b.nearwise.v1.RestoreRequest\x1a\x1c.nearwise.v1.RestoreResponse(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fnearwise/v1/admin_service.proto\x12\x0bnearwise.v1\"\x0f\n\rBackupRequest\".\n\x0e\x42\x61\x63kupResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0e\n\x06offset\x18\x02 \x01(\x03\"R\n\x0eRestoreRequest\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0f\n\x07replace\x18\x02 \x01(\x08\x12\r\n\x05names\x18\x03 \x03(\t\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"2\n\x0fRestoreResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\x32\xa0\x01\n\x0c\x41\x64minService\x12H\n\x06\x42\x61\x63kup\x12\x1a.nearwise.v1.BackupRequest\x1a\x1b.nearwise.v1.BackupResponse\"\x03\x90\x02\x01\x30\x01\x12\x46\n\x07Restore\x12\x1b.nearwise.v1.RestoreRequest\x1a\x1c.nearwise.v1.RestoreResponse(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -28,9 +28,9 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_BACKUPRESPONSE']._serialized_start=65
   _globals['_BACKUPRESPONSE']._serialized_end=111
   _globals['_RESTOREREQUEST']._serialized_start=113
-  _globals['_RESTOREREQUEST']._serialized_end=175
-  _globals['_RESTORERESPONSE']._serialized_start=177
-  _globals['_RESTORERESPONSE']._serialized_end=227
-  _globals['_ADMINSERVICE']._serialized_start=230
-  _globals['_ADMINSERVICE']._serialized_end=390
+  _globals['_RESTOREREQUEST']._serialized_end=195
+  _globals['_RESTORERESPONSE']._serialized_start=197
+  _globals['_RESTORERESPONSE']._serialized_end=247
+  _globals['_ADMINSERVICE']._serialized_start=250
+  _globals['_ADMINSERVICE']._serialized_end=410
 # @@protoc_insertion_point(module_scope)

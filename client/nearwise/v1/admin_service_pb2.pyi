@@ -18,14 +18,16 @@ class BackupResponse(_message.Message):
     def __init__(self, data: _Optional[bytes] = ..., offset: _Optional[int] = ...) -> None: ...
 
 class RestoreRequest(_message.Message):
-    __slots__ = ("data", "replace", "names")
+    __slots__ = ("data", "replace", "names", "request_id")
     DATA_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     NAMES_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     replace: bool
     names: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, data: _Optional[bytes] = ..., replace: bool = ..., names: _Optional[_Iterable[str]] = ...) -> None: ...
+    request_id: str
+    def __init__(self, data: _Optional[bytes] = ..., replace: bool = ..., names: _Optional[_Iterable[str]] = ..., request_id: _Optional[str] = ...) -> None: ...
 
 class RestoreResponse(_message.Message):
     __slots__ = ("revision", "count")

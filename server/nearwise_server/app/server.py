@@ -58,7 +58,13 @@ class Server:
     def load(self) -> None:
         kinds = [service.kind for service in SERVICES if service.kind]
         kinds = self._shards.kinds(kinds) if self._shards else kinds
-        catalog = Catalog(self._settings.store, kinds, self._memory)
+        catalog = Catalog(
+            self._settings.store,
+            kinds,
+            self._memory,
+            is_worker=self._is_worker,
+            on_health=self._report_health,
+        )
         self._loaded.callback(catalog.close)
         if not self._settings.private:
             warm_up_all()
@@ -84,6 +90,10 @@ class Server:
         self._dispatcher.close()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._loaded.close()
+
+    def _report_health(self, is_healthy: bool) -> None:
+        """Does not wait for the loop, which has stopped if the server is closing."""
+        asyncio.run_coroutine_threadsafe(self._grpc.set_serving(is_healthy), self._loop)
 
     def _on_loop(self, coroutine: Coroutine[Any, Any, _Result]) -> _Result:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
 from queue import SimpleQueue
 
 from nearwise_server.api.grpc.listening import split_address
@@ -16,6 +15,7 @@ from nearwise_server.core.errors import CannotStart
 from nearwise_server.core.memory import MemoryGuard
 from nearwise_server.core.settings import ServerSettings
 from nearwise_server.store.location import locate
+from nearwise_server.store.opening import held_for_workers
 
 # Runs a worker. It sends its address once it takes calls, and drains when the other end closes.
 Work = Callable[[ServerSettings, Connection], None]
@@ -67,6 +67,11 @@ def supervise(settings: ServerSettings, work: Work, stop: SimpleQueue[str]) -> N
     """Keeps the workers running until told to stop. All must come up the first time."""
     _check(settings)
     settings = replace(settings, listen=_free_address(settings.listen))
+    with held_for_workers(locate(settings.store)):
+        _keep_running(settings, work, stop)
+
+
+def _keep_running(settings: ServerSettings, work: Work, stop: SimpleQueue[str]) -> None:
     workers: list[_Worker] = []
     try:
         workers.extend(_Worker(work, _own(settings, n)) for n in range(settings.workers))
@@ -92,10 +97,6 @@ def _attend(workers: list[_Worker]) -> None:
 
 
 def _check(settings: ServerSettings) -> None:
-    if isinstance(locate(settings.store), Path):
-        raise CannotStart(
-            "--workers needs --store postgresql://..., as only one process can open a data folder"
-        )
     if settings.ray or settings.shards:
         raise CannotStart("--workers cannot go with --ray: each worker would fill its own shards")
     if sys.platform != "linux":

@@ -12,19 +12,19 @@ from itertools import count
 
 from nearwise_server.catalog.catalog import Catalog, Restored
 from nearwise_server.catalog.state import Chunk
-from nearwise_server.core.errors import InvalidInput, NotFound, PermissionDenied, quote
+from nearwise_server.core.errors import Damaged, InvalidInput, NotFound, PermissionDenied, quote
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.chunks import checksum, decode_chunk, encode_chunk
 from nearwise_server.store.schema import FORMAT
 
-_MAGIC = b"Nearwise backup, format %4d\n" % FORMAT
+_MAGIC = b"Nearwise backup, format %4d\n"
 _FRAME = struct.Struct("<cQI")
 _THING, _CHUNK, _END = b"T", b"C", b"E"
 
 
 def write_backup(catalog: Catalog) -> Iterator[bytes]:
     """Works from snapshots, so writes go on meanwhile."""
-    yield _MAGIC
+    yield _MAGIC % FORMAT
     for position, (tag, payload) in enumerate(_frames(catalog)):
         yield _FRAME.pack(tag, len(payload), checksum(tag.decode(), position, data=payload))
         yield payload
@@ -39,7 +39,11 @@ def _frames(catalog: Catalog) -> Iterator[tuple[bytes, bytes]]:
 
 
 def restore_backup(
-    catalog: Catalog, pieces: Iterable[bytes], only: Collection[str], replace: bool
+    catalog: Catalog,
+    pieces: Iterable[bytes],
+    only: Collection[str],
+    replace: bool,
+    request_id: str = "",
 ) -> tuple[int, int]:
     """Restores all that is asked or nothing. Returns the revision, and the number of things."""
     if catalog.scope.prefix:
@@ -48,7 +52,7 @@ def restore_backup(
     things = list(_read_things(catalog, _Reader(pieces), only))
     if missing := set(only) - {name for _, name, _, _ in things}:
         raise NotFound(f"the backup has nothing named {quote(min(missing))}")
-    return catalog.create_all(things, replace=replace), len(things)
+    return catalog.create_all(things, replace=replace, request_id=request_id), len(things)
 
 
 class _Reader:
@@ -56,8 +60,8 @@ class _Reader:
 
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._pieces, self._buffer, self._positions = iter(pieces), bytearray(), count()
-        if self._take(len(_MAGIC)) != _MAGIC:
-            raise InvalidInput(f"this is not a Nearwise backup of format {FORMAT}")
+        if self._take(len(_MAGIC % 0)) not in [_MAGIC % each for each in range(1, FORMAT + 1)]:
+            raise InvalidInput(f"this is not a Nearwise backup of format 1 to {FORMAT}")
         self.advance()
 
     def advance(self) -> None:
@@ -96,6 +100,8 @@ def _read_things(catalog: Catalog, reader: _Reader, only: Collection[str]) -> It
                 yield kind, name, settings, kind.restore(settings, chunks)
             for _ in chunks:
                 pass
+        except Damaged as error:
+            raise InvalidInput(f"the backup's {noun} {quote(name)} is invalid: {error}") from None
         except (LookupError, TypeError, ValueError) as error:
             raise InvalidInput("the backup holds something that this server cannot read") from error
     reader.finish()

@@ -1,4 +1,4 @@
-"""The published versions, and the shared commits that move them forward."""
+"""The published versions, and the group commits that move them forward."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, Generic
 
 from nearwise_server.catalog.state import S, Settings
 from nearwise_server.core.errors import Unavailable
-from nearwise_server.store.records import Change, Conflict, Key, Receipt, Resource
+from nearwise_server.store.records import Conflict, Key, Receipt, Resource, Transition
 from nearwise_server.store.store import Store
 
 __all__ = ["CommitQueue", "Key", "Pending", "Version"]
@@ -39,15 +39,15 @@ class Pending:
     """A write between its edit and its acknowledgement."""
 
     version: Version[Any] | None
-    change: Change
+    transition: Transition
     parent: Pending | None  # The write whose result it edited, while that may yet fail.
-    receipt: Receipt | None = None
+    revision: int = 0  # Once it is committed.
     failure: Unavailable | None = None
     companions: Collection[Key] = ()  # The names of the writes that stand or fall with it.
 
     @property
     def key(self) -> Key:
-        return self.change.key
+        return self.transition.key
 
 
 class CommitQueue:
@@ -58,7 +58,7 @@ class CommitQueue:
 
     def __init__(self, store: Store) -> None:
         self.versions: dict[Key, Version[Any]] = {}
-        self.revision, receipts = store.recover()
+        self.revision, receipts = store.recover(REMEMBERED_REQUESTS)
         self.receipts = OrderedDict(receipts)
         self._store = store
         self._queue: list[Pending] = []
@@ -88,17 +88,17 @@ class CommitQueue:
         with self._turn:
             self._queue += writes
 
-    def settle(self, pending: Pending) -> Receipt:
-        """Waits for a write's commit. Whoever finds none under way commits the whole queue."""
+    def settle(self, pending: Pending) -> int:
+        """Waits for a write's revision. Whoever finds no commit under way commits the queue."""
         with self._turn:
-            while not pending.receipt:
+            while not pending.revision:
                 if pending.failure:
                     raise copy(pending.failure)
                 if self._is_committing:
                     self._turn.wait()
                 else:
                     self._commit_queue()
-            return pending.receipt
+            return pending.revision
 
     def _commit_queue(self) -> None:
         for pending in self._queue:
@@ -107,7 +107,7 @@ class CommitQueue:
         group, self._queue = [pending for pending in self._queue if not pending.failure], []
         for pending in group:
             base = self.versions.get(pending.key)
-            pending.change.base = base.revision if base else 0
+            pending.transition.base = base.revision if base else 0
         self._is_committing = True
         try:
             for pending, revision in zip(group, self._commit_unlocked(group), strict=True):
@@ -133,7 +133,7 @@ class CommitQueue:
     def _commit_unlocked(self, group: list[Pending]) -> range:
         self._turn.release()
         try:
-            return self._store.commit([pending.change for pending in group])
+            return self._store.commit([each.transition for each in group]) if group else range(0)
         finally:
             self._turn.acquire()
 
@@ -141,15 +141,14 @@ class CommitQueue:
         self.adopt(pending.key, pending.version and replace(pending.version, revision=revision))
         if revision == self.revision + 1:  # Or else other servers' writes come first.
             self.revision = revision
-        receipt = Receipt(revision, pending.change.count)
-        if pending.change.request:
-            self.receipts[pending.change.request] = receipt
+        for digest, count in pending.transition.requests.items():
+            self.receipts[digest] = Receipt(revision, count)
             if len(self.receipts) > REMEMBERED_REQUESTS:
                 self.receipts.popitem(last=False)
-        pending.receipt, pending.parent = receipt, None
+        pending.revision, pending.parent = revision, None
 
     def _fail(self, pending: Pending, failure: Unavailable) -> None:
-        self._store.discard(pending.change.batch)
+        self._store.discard(pending.transition.batch)
         pending.failure, pending.parent = failure, None
 
     def forgotten_through(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any, Self
 from nearwise_server.catalog.commit_queue import Version
 from nearwise_server.catalog.maintenance import replay_cost
 from nearwise_server.catalog.state import Chunk, Kind
-from nearwise_server.core.errors import Damaged
+from nearwise_server.core.errors import Damaged, quote
 from nearwise_server.store.replay import History
 
 _log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Unreadable:
-    """The state of a thing whose log is damaged. It can only be dropped or replaced."""
+    """The state of a resource whose log is damaged. It can only be dropped or replaced."""
 
     fault: str
     stored_bytes = memory_bytes = 0
@@ -42,8 +42,9 @@ def load(
         else:
             state = kinds[thing.kind].restore(settings, chunks)
     except Damaged as error:
-        _log.error("%s", error)
-        return Version(thing, {}, Unreadable(str(error)), history.revision)
+        fault = f"{thing.kind} {quote(thing.name)} is damaged: {error}"
+        _log.error("%s", fault)
+        return Version(thing, {}, Unreadable(fault), history.revision)
     earlier = old.log_cost if old and old.uid == thing.uid else 0
     cost = earlier + replay_cost(history.size, history.batches)
     return Version(thing, settings, state, history.revision, cost)

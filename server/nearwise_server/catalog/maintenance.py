@@ -1,17 +1,14 @@
 """Background work that keeps the log short and gives back what was deleted."""
 
-import logging
 import shutil
-import threading
 import time
 from pathlib import Path
 from typing import Any
 
 from nearwise_server.catalog import commit_queue
 from nearwise_server.catalog.commit_queue import CommitQueue, Key, Version
-from nearwise_server.core.errors import Cancelled, Refusal
+from nearwise_server.core.background import BackgroundLoop
 from nearwise_server.core.memory import return_freed_memory
-from nearwise_server.core.parallel import caller_is_waiting, check_cancelled
 from nearwise_server.store.shared import SharedStore
 from nearwise_server.store.store import Store
 
@@ -20,8 +17,6 @@ BATCH_COST = 16 << 10
 _SLACK = 4 * BATCH_COST
 _PAUSE_SECONDS = 0.5
 _GARBAGE_SEARCH_SECONDS = 3600
-
-_log = logging.getLogger(__name__)
 
 
 def replay_cost(size: int, batches: int) -> int:
@@ -36,40 +31,26 @@ class Maintenance:
         self._next_search = time.monotonic() + _GARBAGE_SEARCH_SECONDS
         self._written: set[Key] = set()
         self._saved: dict[str, int] = {}  # By uid, how much of `log_cost` checkpoints removed.
-        self._wanted, self._stopping = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._run, name="maintenance", daemon=True)
+        self._loop = BackgroundLoop("maintain the store")
 
     def start(self) -> None:
-        self._wanted.set()
-        self._thread.start()
+        self._loop.start(self._maintain)
 
     def stop(self) -> None:
-        self._stopping.set()
-        self._wanted.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        self._loop.stop()
 
     def notice(self, key: Key) -> None:
         """Says that a write to this name has ended, well or not."""
         self._written.add(key)
-        self._wanted.set()
+        self._loop.wake()
 
-    def _run(self) -> None:
-        caller_is_waiting.set(lambda: not self._stopping.is_set())
-        while self._wanted.wait():
-            self._wanted.clear()  # Before the check below, or it could erase `stop`'s wake-up.
-            if self._stopping.wait(_PAUSE_SECONDS):
-                return
-            # Sweeping is tried even if a checkpoint fails, as it may free the room that one needs.
-            for chore in (self._checkpoint_written, self._forget, self._sweep):
-                try:
-                    chore()
-                except Cancelled:
-                    return
-                except Exception as error:
-                    _log.error(
-                        "maintenance failed: %s", error, exc_info=not isinstance(error, Refusal)
-                    )
+    def _maintain(self) -> None:
+        self._loop.rest(_PAUSE_SECONDS)
+        try:
+            self._checkpoint_written()
+        finally:  # Sweeping may free the room that a checkpoint lacked.
+            self._sweep()
+            self._forget()
 
     def _checkpoint_written(self) -> None:
         for key in list(self._written):
@@ -95,16 +76,18 @@ class Maintenance:
         return self._has_long_log(version)
 
     def _forget(self) -> None:
-        """Drops old receipts, and the derived data of things that are gone."""
-        if isinstance(self._store, SharedStore):  # The commits has not seen every receipt.
+        """Drops old receipts, and the derived data of resources that are gone."""
+        if isinstance(self._store, SharedStore):  # This process has not seen every receipt.
             self._store.forget(self._commits.revision - commit_queue.REMEMBERED_REQUESTS)
         else:
             self._store.forget(self._commits.forgotten_through())
-        folders = list(self._cache_root.glob("*"))  # First, lest a new thing's folder look stale.
+        folders = list(self._cache_root.glob("*"))  # First, or a new folder could look stale.
         live = {version.uid for version in self._commits.snapshot()[1].values()}
         self._saved = {uid: saved for uid, saved in self._saved.items() if uid in live}
-        for folder in folders:
-            if folder.name not in live:
+        stale = [folder for folder in folders if folder.name not in live]
+        stored = self._store.uids() if stale else set()  # Another worker may be ahead of this one.
+        for folder in stale:
+            if folder.name not in stored:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _sweep(self) -> None:
@@ -120,5 +103,4 @@ class Maintenance:
 
     def _rest(self, started: float) -> None:
         """Waits as long as the last step took, which leaves calls half of the store's time."""
-        self._stopping.wait(time.monotonic() - started)
-        check_cancelled()
+        self._loop.rest(time.monotonic() - started)

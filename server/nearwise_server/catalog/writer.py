@@ -1,7 +1,7 @@
-"""The path of a write: wait its turn, edit, stage, and join a commit."""
+"""The path of a write: wait its turn, edit, stage, and join a group commit."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,21 +10,36 @@ from weakref import WeakValueDictionary
 from nearwise_server.catalog.commit_queue import CommitQueue, Key, Pending, Version
 from nearwise_server.catalog.maintenance import Maintenance, replay_cost
 from nearwise_server.catalog.state import Chunk
-from nearwise_server.core.errors import Unavailable
+from nearwise_server.core.errors import Cancelled, Refusal, Unavailable
 from nearwise_server.core.memory import MemoryGuard
 from nearwise_server.core.parallel import check_cancelled
-from nearwise_server.store.records import Change, Receipt
+from nearwise_server.store.records import Receipt, Transition
 from nearwise_server.store.store import Store
 
 
-class Step(NamedTuple):
+class Request(NamedTuple):
+    write: Any  # Only the planner looks at it.
+    digest: bytes | None  # Of its request id, if it has one.
+
+
+class Planned(NamedTuple):
     version: Version[Any] | None  # What is to have the name next.
     chunks: Iterable[Chunk]
-    reported_count: int
+    counts: Sequence[int]  # To report for each write.
 
 
-# Decides, from what has a name now. It may refuse, or return None to leave things alone.
-Plan = Callable[[Version[Any] | None], Step | None]
+# Decides what some writes make of the version that has a name now. It may refuse them, or return
+# None to leave the name alone.
+Planner = Callable[[Version[Any] | None, Sequence[Any]], Planned | None]
+Outcome = Receipt | Exception
+
+
+class _Verdict(NamedTuple):
+    """A write's outcome, which holds once `basis`, if there is one, is committed."""
+
+    basis: Pending | None
+    # A count goes with the revision of the basis, and None means that nothing was written.
+    result: Outcome | int | None
 
 
 class _WriteQueue:
@@ -36,11 +51,11 @@ class _WriteQueue:
 
     def unsettled(self) -> Pending | None:
         last = self.last
-        return last if last and not (last.receipt or last.failure) else None
+        return last if last and not (last.revision or last.failure) else None
 
-    def find(self, request: bytes) -> Pending | None:
+    def find(self, digest: bytes) -> Pending | None:
         pending = self.unsettled()
-        while pending and pending.change.request != request:
+        while pending and digest not in pending.transition.requests:
             pending = pending.parent
         return pending
 
@@ -58,92 +73,147 @@ class Writer:
     def __init__(
         self, store: Store, commits: CommitQueue, maintenance: Maintenance, memory: MemoryGuard
     ) -> None:
-        self._store, self._commits, self._maintenance, self._memory = (
-            store,
-            commits,
-            maintenance,
-            memory,
-        )
-        # A lane lasts as long as some write, not yet acknowledged, refers to it.
-        self._lanes: WeakValueDictionary[Key, _WriteQueue] = WeakValueDictionary()
-        self._lanes_lock = threading.Lock()
+        self._store, self._commits = store, commits
+        self._maintenance, self._memory = maintenance, memory
+        # A queue lasts as long as some write, not yet acknowledged, refers to it.
+        self._queues: WeakValueDictionary[Key, _WriteQueue] = WeakValueDictionary()
+        self._queues_lock = threading.Lock()
 
-    def write(self, key: Key, plan: Plan, request: bytes | None) -> Receipt:
-        with self._lane(key) as lane:
-            with lane.held():
-                outcome = self._earlier(lane, request) or self._enqueue(lane, key, plan, request)
-            return outcome if isinstance(outcome, Receipt) else self._commits.settle(outcome)
+    def write_each(
+        self, key: Key, plan: Planner, requests: Sequence[Request], is_claimed: bool = False
+    ) -> list[Outcome]:
+        """Plans the requests together, and returns their outcomes once those are on disk."""
+        if is_claimed:  # The name stays paused, or an unclaimed write could drag these down.
+            with self.paused(key) as queue:
+                return self._settle(key, self._enqueue(queue, key, plan, requests, is_claimed))
+        with self._queue_of(key) as queue:
+            with queue.held():
+                verdicts = self._enqueue(queue, key, plan, requests, is_claimed)
+            return self._settle(key, verdicts)
 
     def write_all(
-        self, plans: dict[Key, Plan], request: bytes | None = None, *, is_claimed: bool = False
-    ) -> Receipt:
-        """Carries out every plan or none. They all show at the revision of the receipt."""
-        with ExitStack() as lanes, ExitStack() as undo:
-            writes = []
+        self, plans: dict[Key, Planner], digest: bytes | None, *, is_claimed: bool = False
+    ) -> int:
+        """Carries out every plan or none, and returns the revision at which they all show."""
+        with ExitStack() as paused, ExitStack() as undo:
             for key in sorted(plans):  # One order, so that two such calls cannot deadlock.
-                lanes.enter_context(self.paused(key))
-                if pending := self._prepare(key, plans[key], request, None):
-                    pending.companions, pending.change.is_claimed = plans, is_claimed
+                paused.enter_context(self.paused(key))
+            if digest and (receipt := self._commits.receipts.get(digest)):
+                return receipt.revision
+            writes = []
+            for key in sorted(plans):
+                if prepared := self._prepare(key, plans[key], [Request(None, None)], None):
+                    pending = prepared[0]
+                    pending.companions, pending.transition.is_claimed = plans, is_claimed
                     writes.append(pending)
-                    undo.callback(self._store.discard, pending.change.batch)
+                    undo.callback(self._store.discard, pending.transition.batch)
             undo.pop_all()
+            if not writes:
+                return self._latest_revision(plans)
+            writes[-1].transition.requests = {digest: len(writes)} if digest else {}
             self._commits.enqueue(*writes)
-            return self._commits.settle(writes[-1]) if writes else self._unchanged(plans)
+            return self._commits.settle(writes[-1])
 
     @contextmanager
-    def paused(self, key: Key) -> Iterator[None]:
+    def paused(self, key: Key) -> Iterator[_WriteQueue]:
         """Lets the writes to a name end, and holds back later ones."""
-        with self._lane(key) as lane, lane.held():
-            if last := lane.unsettled():
+        with self._queue_of(key) as queue, queue.held():
+            if last := queue.unsettled():
                 with suppress(Unavailable):  # That is for its own caller to hear.
                     self._commits.settle(last)
-            yield
+            yield queue
 
     @contextmanager
-    def _lane(self, key: Key) -> Iterator[_WriteQueue]:
-        with self._lanes_lock:
-            lane = self._lanes.setdefault(key, _WriteQueue())
+    def _queue_of(self, key: Key) -> Iterator[_WriteQueue]:
+        with self._queues_lock:
+            queue = self._queues.setdefault(key, _WriteQueue())
         try:
-            yield lane
+            yield queue
         finally:
             self._maintenance.notice(key)
 
-    def _unchanged(self, keys: Iterable[Key]) -> Receipt:
-        found = filter(None, map(self._commits.versions.get, keys))
-        return Receipt(max([self._commits.revision, *(each.revision for each in found)]), 0)
-
-    def _earlier(self, lane: _WriteQueue, request: bytes | None) -> Pending | Receipt | None:
-        # The lane comes first, as a write leaves it only once its receipt is known.
-        return (lane.find(request) or self._commits.receipts.get(request)) if request else None
-
     def _enqueue(
-        self, lane: _WriteQueue, key: Key, plan: Plan, request: bytes | None
-    ) -> Pending | Receipt:
-        parent, pending = lane.unsettled(), None
-        try:
-            pending = self._prepare(key, plan, request, parent)
-        finally:
-            if parent and not pending:
-                # A refusal, too, may rest only on what is on disk.
-                self._commits.settle(parent)
-        if not pending:
-            return self._unchanged([key])
-        self._commits.enqueue(pending)
-        lane.last = pending
-        return pending
+        self,
+        queue: _WriteQueue,
+        key: Key,
+        plan: Planner,
+        requests: Sequence[Request],
+        is_claimed: bool,
+    ) -> list[_Verdict]:
+        firsts: dict[bytes, int] = {}  # A request that is listed twice shares its first's verdict.
+        same = [firsts.setdefault(r.digest, n) if r.digest else n for n, r in enumerate(requests)]
+        verdicts = {n: found for n in same if (found := self._earlier(queue, requests[n].digest))}
+        runs = [[n for n in dict.fromkeys(same) if n not in verdicts]]
+        parent, writes = queue.unsettled(), []
+        while runs and (run := runs.pop()):
+            try:
+                prepared = self._prepare(key, plan, [requests[n] for n in run], parent)
+            except Exception as error:
+                if len(run) > 1 and not isinstance(error, Cancelled):
+                    runs += [run[len(run) // 2 :], run[: len(run) // 2]]
+                else:  # A refusal, too, may rest only on what is on disk.
+                    verdicts |= dict.fromkeys(run, _Verdict(parent, _detached(error)))
+                continue
+            if not prepared:
+                verdicts |= dict.fromkeys(run, _Verdict(parent, None))
+                continue
+            parent, counts = prepared
+            parent.transition.is_claimed = is_claimed
+            writes.append(parent)
+            verdicts |= {n: _Verdict(parent, count) for n, count in zip(run, counts, strict=True)}
+        self._commits.enqueue(*writes)
+        queue.last = parent
+        return [verdicts[n] for n in same]
+
+    def _earlier(self, queue: _WriteQueue, digest: bytes | None) -> _Verdict | None:
+        if not digest:
+            return None
+        # The queue comes first, as a write leaves it only once its receipt is known.
+        if pending := queue.find(digest):
+            return _Verdict(pending, pending.transition.requests[digest])
+        receipt = self._commits.receipts.get(digest)
+        return _Verdict(None, receipt) if receipt else None
 
     def _prepare(
-        self, key: Key, plan: Plan, request: bytes | None, parent: Pending | None
-    ) -> Pending | None:
+        self, key: Key, plan: Planner, requests: Sequence[Request], parent: Pending | None
+    ) -> tuple[Pending, Sequence[int]] | None:
         old = parent.version if parent else self._commits.versions.get(key)
-        if not (step := plan(old)):
+        if not (planned := plan(old, [request.write for request in requests])):
             return None
-        new = step.version
+        new, counts = planned.version, planned.counts
         if new and (not old or new.state.stored_bytes > old.state.stored_bytes):
             self._memory.require()
         check_cancelled()
-        batch = self._store.stage(step.chunks)
+        digests = {r.digest: count for r, count in zip(requests, counts, strict=True) if r.digest}
+        batch = self._store.stage(planned.chunks)
         if new and batch.chunks:
             new = replace(new, log_cost=new.log_cost + replay_cost(batch.size, 1))
         before, after = (version.thing if version else None for version in (old, new))
-        return Pending(new, Change(key, before, after, batch, request, step.reported_count), parent)
+        return Pending(new, Transition(key, before, after, batch, digests), parent), counts
+
+    def _settle(self, key: Key, verdicts: list[_Verdict]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        for basis, result in verdicts:
+            try:
+                revision = self._commits.settle(basis) if basis else 0
+            except Unavailable as failure:
+                outcomes.append(_detached(failure))
+                continue
+            if result is None:
+                outcomes.append(Receipt(self._latest_revision([key]), 0))
+            else:
+                outcomes.append(
+                    result if isinstance(result, Outcome) else Receipt(revision, result)
+                )
+        return outcomes
+
+    def _latest_revision(self, keys: Iterable[Key]) -> int:
+        found = filter(None, map(self._commits.versions.get, keys))
+        return max([self._commits.revision, *(each.revision for each in found)])
+
+
+def _detached(error: Exception) -> Exception:
+    """Cuts a refusal off from its frames, which hold the write's data. A bug keeps its trace."""
+    if isinstance(error, Refusal):
+        error.__traceback__ = error.__context__ = error.__cause__ = None
+    return error

@@ -1,7 +1,6 @@
 """Runs the shards for a server: starts them, frees what is unused, and rebuilds what is lost."""
 
 import logging
-import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,8 @@ from typing import Any
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.collections.collection import COLLECTION, Collection, restore
 from nearwise_server.catalog.state import Kind
-from nearwise_server.core.errors import Cancelled, CannotStart, Refusal
+from nearwise_server.core.background import BackgroundLoop
+from nearwise_server.core.errors import CannotStart, Refusal
 from nearwise_server.core.memory import return_freed_memory
 from nearwise_server.core.parallel import caller_is_waiting
 from nearwise_server.search.warm_up import warm_up
@@ -29,7 +29,6 @@ _log = logging.getLogger(__name__)
 class ShardSupervisor:
     def __init__(self, shards: int, memory_limit: int | None) -> None:
         self._cluster = Cluster(shards, memory_limit)
-        self._stopping = threading.Event()
         copy_context().run(self._await_shards)
 
     def kinds(self, kinds: Iterable[Kind[Any]]) -> list[Kind[Any]]:
@@ -42,13 +41,12 @@ class ShardSupervisor:
         if warm:
             merging.warm_up()
             self._cluster.ask_all(warm_up)
-        thread = threading.Thread(target=self._watch, args=[catalog], name="shards", daemon=True)
-        thread.start()
+        loop = BackgroundLoop("keep the shards whole")
+        loop.start(partial(self._watch, catalog), _PAUSE_SECONDS)
         try:
             yield
         finally:
-            self._stopping.set()
-            thread.join()
+            loop.stop()
 
     def _await_shards(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -61,21 +59,18 @@ class ShardSupervisor:
                 f"this version of nearwise: {error.__cause__ or 'none had room in time'}"
             ) from error
 
-    def _watch(self, catalog: Catalog) -> None:
-        caller_is_waiting.set(lambda: not self._stopping.is_set())
+    def _watch(self, catalog: Catalog) -> float:
         cluster = self._cluster
-        while not self._stopping.wait(_PAUSE_SECONDS):
-            try:
-                cluster.tidy()
-                return_freed_memory()  # Every write passes through the front whole.
-                if cluster.in_doubt.is_set():
-                    cluster.in_doubt.clear()
-                    _rebuild_lost(catalog)
-            except Cancelled:
-                return
-            except Exception as error:
-                cluster.in_doubt.set()
-                _log.warning("shards: %s", error, exc_info=not isinstance(error, Refusal))
+        try:
+            cluster.tidy()
+            return_freed_memory()  # Every write passes through the front whole.
+            if cluster.in_doubt.is_set():
+                cluster.in_doubt.clear()
+                _rebuild_lost(catalog)
+        except Exception:
+            cluster.in_doubt.set()
+            raise
+        return _PAUSE_SECONDS
 
 
 def _rebuild_lost(catalog: Catalog) -> None:

@@ -1,17 +1,16 @@
 """The connections to a shared database. All that is particular to PostgreSQL is here."""
 
 import threading
-import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, exc, text
+from sqlalchemy import Connection, create_engine, event, exc, text
 
 from nearwise_server.core.errors import CannotStart, Unavailable
-from nearwise_server.store import schema
-from nearwise_server.store.location import describe
-from nearwise_server.store.records import Key
+from nearwise_server.store import migrations, schema
+from nearwise_server.store.location import PostgresAddress, describe
+from nearwise_server.store.shared import CLAIM_SLOTS
 
 # For calls, and as many again for claims: a claim's holder must not wait for those who wait for it.
 _CONNECTIONS = 8
@@ -36,9 +35,7 @@ _SNAPSHOT = """
 """
 _LONG_CLAIM = "SET LOCAL idle_in_transaction_session_timeout = '10min'"
 
-# Names share this many advisory locks, as the database has room for only a few thousand.
-_SLOTS = 1024
-_LOCK_SPACE = 0x4E454152
+_LOCK_SPACE = 0x4E454152  # Of our advisory locks.
 _EACH_SLOT = "unnest(CAST(:slots AS integer[])) AS slot"
 _CLAIM = text(f"SELECT pg_advisory_xact_lock({_LOCK_SPACE}, slot) FROM {_EACH_SLOT}")
 _CLAIMED = text(
@@ -52,9 +49,10 @@ class _Pool:
     If each waited for its own timeout, writes would take up every thread and shut out the reads.
     """
 
-    def __init__(self, url: URL, **options: bool) -> None:
+    def __init__(self, parameters: Mapping[str, str], **options: bool) -> None:
         self._engine = create_engine(
-            url,
+            "postgresql+psycopg://",
+            connect_args=dict(parameters),
             pool_size=_CONNECTIONS,
             max_overflow=0,
             pool_use_lifo=True,
@@ -93,34 +91,37 @@ class _Pool:
 class Postgres:
     """Connects on demand, so it recovers by itself once the database is back."""
 
-    def __init__(self, url: URL) -> None:
-        url = url.set(query=_DEFAULTS | dict(url.query))
-        self._calls, self._claims = _Pool(url), _Pool(url, pool_pre_ping=True)
+    def __init__(self, address: PostgresAddress) -> None:
+        parameters = _DEFAULTS | address.parameters
+        if "," in parameters.get("host", ""):  # Among several hosts, standbys are passed over.
+            parameters.setdefault("target_session_attrs", "read-write")
+        self._calls, self._claims = _Pool(parameters), _Pool(parameters, pool_pre_ping=True)
         try:
             with self.transaction() as connection:
                 _prepare(connection)
         except (CannotStart, Unavailable) as error:
             self.close()
-            raise CannotStart(f"cannot open the store in {describe(url)}: {error}") from None
+            raise CannotStart(f"cannot open the store in {describe(address)}: {error}") from None
 
-    def transaction(self) -> AbstractContextManager[Connection]:
+    def transaction(self, *, frees_space: bool = False) -> AbstractContextManager[Connection]:
         """Commits on leaving, or raises. If the connection broke, it may have done both."""
         return self._calls.transaction()
 
+    query = transaction
+
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """A transaction that reads one moment of the database, however long it takes."""
         with self.transaction() as connection:
             connection.exec_driver_sql(_SNAPSHOT)
             yield connection
 
     @contextmanager
-    def claim(self, keys: Collection[Key]) -> Iterator[None]:
-        """Waits its turn for some names. A claim can be lost unnoticed, so it only saves work."""
+    def claim(self, slots: Sequence[int]) -> Iterator[None]:
+        """A claim can be lost unnoticed with its connection, so claims only save work."""
         with ExitStack() as undo:
             connection = undo.enter_context(self._claims.transaction())
             connection.exec_driver_sql(_LONG_CLAIM)
-            connection.execute(_CLAIM, {"slots": sorted(set(map(_slot, keys)))})
+            connection.execute(_CLAIM, {"slots": slots})
             held = undo.pop_all()
         try:
             yield
@@ -128,25 +129,17 @@ class Postgres:
             with suppress(Unavailable):
                 held.close()
 
-    def tidy(self) -> bool:
+    def claimed(self, connection: Connection, slots: Sequence[int]) -> set[int]:
+        """The slots that are free stay so until the transaction ends."""
+        return set(connection.scalars(_CLAIMED, {"slots": slots}))
+
+    def vacuum(self) -> bool:
         """Autovacuum does it."""
         return False
 
     def close(self) -> None:
         self._calls.close()
         self._claims.close()
-
-
-def claimed(connection: Connection, keys: Collection[Key]) -> set[Key]:
-    """Returns those that have a claim. The others can get none until the transaction ends."""
-    if not keys:
-        return set()
-    taken = set(connection.scalars(_CLAIMED, {"slots": list(set(map(_slot, keys)))}))
-    return {key for key in keys if _slot(key) in taken}
-
-
-def _slot(key: Key) -> int:
-    return zlib.crc32("\0".join(key).encode()) % _SLOTS
 
 
 def _configure(connection: Any, _: object) -> None:
@@ -160,12 +153,13 @@ def _failure(error: Exception) -> str:
 
 
 def _prepare(connection: Connection) -> None:
-    """Servers that start together take turns, and the first makes the tables."""
-    connection.execute(_CLAIM, {"slots": [_SLOTS]})
+    """Servers that start together take turns, and the first makes or migrates the tables."""
+    connection.execute(_CLAIM, {"slots": [CLAIM_SLOTS]})
     if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
         raise CannotStart(f"its encoding is {encoding}, and must be UTF8")
-    if not schema.is_present(connection):
-        schema.sharing_tables.create_all(connection)
-        schema.create(connection)
+    found = migrations.stored_format(connection)
+    migrations.bring_up_to_date(connection, found)
+    schema.prepare_for_sharing(connection)
+    if found is None:
         # Compressing chunks would cost several times more than writing them.
         connection.execute(text(f"ALTER TABLE {schema.chunks} ALTER data SET STORAGE EXTERNAL"))

@@ -16,6 +16,13 @@ class Conflict(Unavailable):
         self.keys = keys
 
 
+class Diverged(Unavailable):
+    """The database lacks commits that this server has seen, so what the server holds is wrong."""
+
+    def __init__(self) -> None:
+        super().__init__("the database has lost writes that this server held, so it is reloading")
+
+
 class Resource(NamedTuple):
     """What never changes about a collection or a graph."""
 
@@ -45,14 +52,13 @@ class StagedBatch:
 
 
 @dataclass(slots=True)
-class Change:
+class Transition:
     """One revision. It creates if `before` is None, drops if `after` is, and may replace."""
 
     key: Key
     before: Resource | None
     after: Resource | None
     batch: StagedBatch
-    request: bytes | None
-    count: int
+    requests: dict[bytes, int]  # The count to report, by the digest of each request id.
     is_claimed: bool = False  # Whether its writer holds a shared store's claim on the name.
     base: int = 0  # The revision that the name must have when the commit starts; 0 if it is free.

@@ -7,14 +7,14 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
-from nearwise_server.core.errors import Damaged, quote
+from nearwise_server.core.errors import Damaged
 from nearwise_server.store.chunks import Field, checksum, decode_chunk
 from nearwise_server.store.records import Resource
 from nearwise_server.store.schema import chunks, log, things
 
 _Row = Row[*tuple[Any, ...]]
 
-# One pass for all things, as a query each would dominate the start of many small ones.
+# One pass for all resources, as a query each would dominate the start of many small ones.
 _EVERYTHING = (
     select(log, chunks.c.position, chunks.c.checksum, chunks.c.data)
     .outerjoin_from(log, chunks, log.c.batch == chunks.c.batch)
@@ -25,7 +25,7 @@ _SINCE = _EVERYTHING.where(log.c.uid == bindparam("thing"), log.c.revision > bin
 
 
 class History:
-    """One thing's log. Read its chunks before asking for the next thing."""
+    """One resource's log. Read its chunks before asking for the next resource."""
 
     def __init__(self, row: _Row, rows: Iterator[_Row], is_partial: bool = False) -> None:
         self.thing = Resource(*row[:4])
@@ -37,7 +37,7 @@ class History:
     def chunks(self) -> Iterator[dict[str, Field]]:
         """Raises `Damaged`, now or while iterating, in place of anything wrong or missing."""
         if self._checksum != checksum(*self.thing):
-            raise self._damaged("its settings fail their checksum")
+            raise Damaged("its settings fail their checksum")
         return self._chunks()
 
     def _chunks(self) -> Iterator[dict[str, Field]]:
@@ -45,7 +45,7 @@ class History:
             self.batches += 1
             yield from self._batch(entry, rows)
         if self.batches != self._all_batches and not self.is_partial:
-            raise self._damaged(f"its log has {self.batches:,} of {self._all_batches:,} batches")
+            raise Damaged(f"its log has {self.batches:,} of {self._all_batches:,} batches")
 
     def _batch(self, entry: Any, rows: Iterator[_Row]) -> Iterator[dict[str, Field]]:
         _, revision, batch, count, entry_checksum = entry
@@ -54,15 +54,12 @@ class History:
             if not isinstance(data, bytes):
                 break
             if expected != checksum(batch, found, data=data):
-                raise self._damaged(f"the batch of revision {revision} fails its checksum")
+                raise Damaged(f"the batch of revision {revision} fails its checksum")
             found += 1
             self.size += len(data)
             yield decode_chunk(data)
         if found != count or entry_checksum != checksum(*entry[:4]):
-            raise self._damaged(f"the batch of revision {revision} is incomplete")
-
-    def _damaged(self, fault: str) -> Damaged:
-        return Damaged(f"{self.thing.kind} {quote(self.thing.name)} is damaged: {fault}")
+            raise Damaged(f"the batch of revision {revision} is incomplete")
 
 
 def histories(connection: Connection, only: str | None = None) -> Iterator[History]:

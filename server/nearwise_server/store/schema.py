@@ -1,10 +1,15 @@
-"""The tables of the store. With `chunks.py` they are its format: a change needs a new FORMAT."""
+"""The tables of the store.
+
+With `chunks.py` and each kind's chunks they are the stored format. A change to any of them needs a
+new FORMAT, a step in `migrations.py`, and a recording by `python -m tests.store.test_formats`.
+"""
+
+import secrets
 
 from sqlalchemy import (
     BigInteger,
     Column,
     Connection,
-    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -12,24 +17,23 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     inspect,
+    literal,
     select,
 )
 
-from nearwise_server.core.errors import CannotStart
-
-FORMAT = 1
+FORMAT = 2
 
 tables = MetaData()
 
-# One row. Every commit updates it first, which puts all writes in one order.
+# One row. Every commit locks it first, which puts all writes in one order.
 head = Table(
     "nearwise_head",
     tables,
     Column("format", Integer, nullable=False),
-    Column("revision", BigInteger, nullable=False),
+    Column("last_revision", BigInteger, nullable=False),
 )
 
-# A collection or a graph. One that replaces another under the same name has a new uid.
+# A resource, such as a collection or a graph. Replacing one under the same name gives a new uid.
 things = Table(
     "nearwise_things",
     tables,
@@ -45,7 +49,7 @@ things = Table(
     sqlite_with_rowid=False,
 )
 
-# A row here publishes a batch. Replaying a thing's batches in order gives its state.
+# A row here publishes a batch. Replaying a resource's batches in order gives its state.
 log = Table(
     "nearwise_log",
     tables,
@@ -67,41 +71,47 @@ chunks = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
-# The outcomes of recent writes that carried a request id.
+# The outcomes of recent writes that carried a request id. Merged writes share a revision.
 requests = Table(
     "nearwise_requests",
     tables,
     Column("revision", BigInteger, primary_key=True, autoincrement=False),
-    Column("digest", LargeBinary, nullable=False),
+    Column("digest", LargeBinary, primary_key=True),
     Column("count", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 
 # The rest is only in a shared store, whose servers cannot know from memory what the others did.
-Index("nearwise_log_batch", log.c.batch).ddl_if(dialect="postgresql")
-Index("nearwise_requests_digest", requests.c.digest).ddl_if(dialect="postgresql")
+_sharing_tables = MetaData()
+_SHARING_INDEXES = {
+    "nearwise_log_batch": "nearwise_log (batch)",
+    "nearwise_requests_digest": "nearwise_requests (digest)",
+    "nearwise_writers_revision": "nearwise_writers (revision)",
+}
 
-sharing_tables = MetaData()
-
-# LruCache drops, which leave no other trace for a follower.
+# Recent drops, which leave no other trace for a follower.
 drops = Table(
     "nearwise_drops",
-    sharing_tables,
+    _sharing_tables,
     Column("revision", BigInteger, primary_key=True, autoincrement=False),
     Column("kind", Text, nullable=False),
     Column("name", Text, nullable=False),
 )
 
+# A version vector: the last commit of each run of a replica. See `lineage.py`.
+writers = Table(
+    "nearwise_writers",
+    _sharing_tables,
+    Column("writer", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+)
 
-def is_present(connection: Connection) -> bool:
-    """Says whether the database holds a store, and refuses one of another format."""
-    has_head = inspect(connection).has_table(head.name)
-    found = connection.scalar(select(head.c.format)) if has_head else None
-    if found not in (None, FORMAT):
-        raise CannotStart(f"it has format {found}, and this version reads format {FORMAT}")
-    return found is not None
 
-
-def create(connection: Connection) -> None:
-    tables.create_all(connection)
-    connection.execute(head.insert(), {"format": FORMAT, "revision": 0})
+def prepare_for_sharing(connection: Connection) -> None:
+    """Adds what only a shared store needs, unless it is there."""
+    if not inspect(connection).has_table(writers.name):
+        _sharing_tables.create_all(connection)
+        for name, columns in _SHARING_INDEXES.items():
+            connection.exec_driver_sql(f"CREATE INDEX IF NOT EXISTS {name} ON {columns}")
+        first = select(literal(secrets.token_hex(8)), head.c.last_revision)
+        connection.execute(writers.insert().from_select(["writer", "revision"], first))

@@ -28,5 +28,7 @@ class Handler:
     def restore(self, requests: Iterator[pb.RestoreRequest]) -> pb.RestoreResponse:
         first = next(requests, pb.RestoreRequest())
         pieces = (request.data for request in chain([first], requests))
-        revision, count = restore_backup(self._catalog, pieces, set(first.names), first.replace)
+        revision, count = restore_backup(
+            self._catalog, pieces, set(first.names), first.replace, first.request_id
+        )
         return pb.RestoreResponse(revision=revision, count=count)

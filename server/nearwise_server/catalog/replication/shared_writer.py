@@ -1,11 +1,11 @@
-"""The path of a write when other servers write too: try it, and redo it if one got in first."""
+"""The path of a write when other processes write too: optimistic, and redone on a conflict."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 
 from nearwise_server.catalog.commit_queue import Key
 from nearwise_server.catalog.replication.follower import Follower
-from nearwise_server.catalog.writer import Plan, Writer
+from nearwise_server.catalog.writer import Outcome, Planner, Request, Writer
 from nearwise_server.core.errors import Cancelled, Refusal, Unavailable
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.records import Conflict, Receipt
@@ -18,43 +18,50 @@ class SharedWriter:
     def __init__(self, store: SharedStore, writer: Writer, follower: Follower) -> None:
         self._store, self._writer, self._follower = store, writer, follower
 
-    def write(self, key: Key, plan: Plan, request: bytes | None) -> Receipt:
-        if not self._follower.is_contended(key):
-            self._follower.refresh(key)
-            if receipt := self._attempt(
-                partial(self._writer.write, key, plan, request), [key], request
-            ):
-                return receipt
-        return self.write_all({key: plan}, request)
-
-    def write_all(self, plans: dict[Key, Plan], request: bytes | None = None) -> Receipt:
-        def write() -> Receipt:
-            with self._store.claim(plans):
-                for key in plans:
-                    self._follower.refresh(key)
-                return self._writer.write_all(plans, request, is_claimed=True)
-
-        while not (receipt := self._attempt(write, plans, request)):
-            check_cancelled()
-        return receipt
-
-    def _attempt(
-        self, write: Callable[[], Receipt], keys: Iterable[Key], request: bytes | None
-    ) -> Receipt | None:
-        """Returns None if it is to be redone. What stood in its way may be its own first try."""
+    def write_each(self, key: Key, plan: Planner, requests: Sequence[Request]) -> list[Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        is_claimed = self._follower.is_contended(key)
         try:
-            return write()
-        except Conflict:
-            return self._earlier(keys, request)
-        except (Cancelled, Unavailable):
-            raise
-        except Refusal:
-            if receipt := self._earlier(keys, request):
-                return receipt
-            raise
+            while left := {n: each for n, each in enumerate(requests) if n not in outcomes}:
+                check_cancelled()
+                with self._store.claim([key]) if is_claimed else nullcontext():
+                    self._follower.refresh(key)
+                    tried = self._writer.write_each(key, plan, list(left.values()), is_claimed)
+                ended = dict(zip(left, tried, strict=True))
+                outcomes |= {n: each for n, each in ended.items() if _is_final(each)}
+                for n in ended.keys() - outcomes.keys():
+                    outcome = self._earlier([key], requests[n].digest) or ended[n]
+                    if not isinstance(outcome, Conflict):
+                        outcomes[n] = outcome
+                is_claimed = True
+        except Refusal as refusal:
+            failure = refusal.with_traceback(None)
+            return [outcomes.get(n, failure) for n in range(len(requests))]
+        return [outcomes[n] for n in range(len(requests))]
 
-    def _earlier(self, keys: Iterable[Key], request: bytes | None) -> Receipt | None:
-        receipt = self._store.receipt(request) if request else None
+    def write_all(self, plans: dict[Key, Planner], digest: bytes | None) -> int:
+        while True:
+            check_cancelled()
+            try:
+                with self._store.claim(plans):
+                    for key in plans:
+                        self._follower.refresh(key)
+                    return self._writer.write_all(plans, digest, is_claimed=True)
+            except Refusal as refusal:
+                if not _is_final(refusal) and (receipt := self._earlier(plans, digest)):
+                    return receipt.revision
+                if not isinstance(refusal, Conflict):
+                    raise
+
+    def _earlier(self, keys: Iterable[Key], digest: bytes | None) -> Receipt | None:
+        receipt = self._store.receipt(digest) if digest else None
         for key in keys if receipt else ():  # A write shows on the server that acknowledges it.
             self._follower.refresh(key)
         return receipt
+
+
+def _is_final(outcome: Outcome) -> bool:
+    """A conflict or a refusal may be due to the same request, as another process applied it."""
+    if isinstance(outcome, Conflict):
+        return False
+    return not isinstance(outcome, Refusal) or isinstance(outcome, Cancelled | Unavailable)
