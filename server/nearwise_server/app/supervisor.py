@@ -119,7 +119,8 @@ def _own(settings: ServerSettings, number: int) -> ServerSettings:
     total_mib, metrics = settings.max_memory_mib or MemoryGuard().limit >> 20, settings.metrics
     if metrics and (port := split_address(metrics)[1]):
         metrics = _with_port(metrics, port + number)
-    return replace(settings, max_memory_mib=max(total_mib // settings.workers, 1), metrics=metrics)
+    share_mib = max(total_mib // settings.workers, 1)
+    return replace(settings, worker_number=number, max_memory_mib=share_mib, metrics=metrics)
 
 
 def _with_port(address: str, port: int) -> str:

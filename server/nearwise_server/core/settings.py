@@ -20,6 +20,7 @@ class ServerSettings:
     metrics: str | None = None
     log_level: str = "info"
     workers: int = 1
+    worker_number: int = 0  # Which of the workers this process is.
     ray: str | None = None
     shards: int | None = None
     # For one parent process: it compiles on first use, and exits when its stdin closes.
