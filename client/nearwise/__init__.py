@@ -26,6 +26,14 @@ from nearwise._inputs.options import Additive, Analyzer, Dirichlet, JelinekMerce
 from nearwise._inputs.records import Binary, Nominal, Numeric, Ordinal
 from nearwise._results.clustering import Clustering, KMeansFit
 from nearwise._results.details import Detailed, Details
+from nearwise._results.drift import (
+    BaselineInfo,
+    ColumnDrift,
+    ColumnSummary,
+    DriftReport,
+    Histogram,
+    Move,
+)
 from nearwise._results.evaluation import CandidateReport, Evaluation, Violation
 from nearwise._results.explanation import Explanation
 from nearwise._results.graph_data import GraphData
@@ -41,22 +49,27 @@ __all__ = [
     "Additive",
     "AlreadyExists",
     "Analyzer",
+    "BaselineInfo",
     "Binary",
     "CandidateReport",
     "Client",
     "Clustering",
     "Collection",
     "CollectionInfo",
+    "ColumnDrift",
+    "ColumnSummary",
     "DeadlineExceeded",
     "Detailed",
     "Details",
     "Dirichlet",
+    "DriftReport",
     "Error",
     "Evaluation",
     "Explanation",
     "Graph",
     "GraphData",
     "GraphInfo",
+    "Histogram",
     "Hits",
     "HitsBatch",
     "IndexInfo",
@@ -66,6 +79,7 @@ __all__ = [
     "LimitExceeded",
     "LongTable",
     "MeasureInfo",
+    "Move",
     "Nominal",
     "NotFound",
     "Numeric",

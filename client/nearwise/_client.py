@@ -9,6 +9,7 @@ from nearwise._private_server import PrivateServer
 from nearwise._services.admin import Admin
 from nearwise._services.collections import Collections
 from nearwise._services.compare import InlineComparisons
+from nearwise._services.drift import Drift
 from nearwise._services.graphs import Graphs
 from nearwise._services.information import Information
 from nearwise._transport.blocking import Blocking, close_channels
@@ -24,7 +25,9 @@ from nearwise._transport.settings import (
 _Kind = TypeVar("_Kind", bound=GrpcDriver)
 
 
-class BaseClient(InlineComparisons[D], Information[D], Collections[D], Graphs[D], Admin[D]):
+class BaseClient(
+    InlineComparisons[D], Information[D], Drift[D], Collections[D], Graphs[D], Admin[D]
+):
     @property
     def address(self) -> str:
         return self._driver.settings.address

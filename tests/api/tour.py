@@ -117,11 +117,20 @@ def analyse(client):
     sparse.evaluate(["jaccard", "cosine"], k=2, label="on")
 
 
+def check_drift(client):
+    client.create_baseline("baseline", METADATA, replace=True)
+    client.drift(METADATA, RECORDS, min_score=0.1, ignore="n")
+    client.drift("baseline", METADATA[1:], alpha=0.2)
+    client.baseline("baseline"), client.baselines()
+    client.create_baseline("spare", RECORDS, replace=True)
+    client.drop_baseline("spare")
+
+
 def recorded_requests(client):
     """Returns distinct one-part requests."""
     requests, prepare = [], client._driver.prepare
     client._driver.prepare = lambda request: requests.append(request) or prepare(request)
-    for part in (fill, write, search, compare_and_measure, walk, analyse):
+    for part in (fill, write, search, compare_and_measure, walk, analyse, check_drift):
         part(client)
     del client._driver.prepare
     requests = [request for request in requests if getattr(request, "last", True)]

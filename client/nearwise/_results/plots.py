@@ -3,7 +3,7 @@
 import math
 import os
 import textwrap
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _GREY = "0.55"
 _COLOURS = [f"C{number}" for number in range(10) if number != 7]  # The one left out is grey.
 _NAME_WIDTH = 24
 _HISTOGRAMS_A_COLUMN = 4
+_PANELS_A_ROW = 3
 
 
 def _new_figure(width: float, height: float) -> "Figure":
@@ -153,4 +154,37 @@ def cluster_sizes(sizes: Ints, path: Destination) -> "Figure":
     axes = figure.add_subplot(title="Cluster sizes", xlabel="cluster", ylabel="items")
     axes.bar(range(len(sizes)), sizes)
     axes.locator_params(integer=True)
+    return _saved(figure, path)
+
+
+class BeforeAndAfter(NamedTuple):
+    title: str
+    note: str
+    bins: list[str]
+    before: list[int]
+    after: list[int]
+
+
+def drift(panels: list[BeforeAndAfter], title: str, path: Destination) -> "Figure":
+    """Draws each column's bins sideways, so that their names can be read."""
+    across = min(max(len(panels), 1), _PANELS_A_ROW)
+    down, longest = math.ceil(len(panels) / across), max((len(p.bins) for p in panels), default=0)
+    figure = _new_figure(4.8 * across, 0.6 + down * (1.2 + 0.24 * longest))
+    figure.suptitle(title)
+    for position, panel in enumerate(panels, 1):
+        axes = figure.add_subplot(down, across, position)
+        axes.set_title(_label(panel.title), loc="left")
+        axes.set_title(_label(panel.note), loc="right", fontsize="small", color=_GREY)
+        if not panel.bins:
+            axes.set_axis_off()
+            continue
+        rows = np.arange(len(panel.bins))
+        for side, shift, colour in ("before", -0.2, _GREY), ("after", 0.2, "C1"):
+            counts = np.array(getattr(panel, side))
+            axes.barh(
+                rows + shift, 100 * counts / max(counts.sum(), 1), 0.4, color=colour, label=side
+            )
+        axes.set_yticks(rows, [_label(name) for name in panel.bins], fontsize="small")
+        axes.set(xlabel="% of rows", ylim=(len(rows) - 0.4, -0.6))
+        axes.legend(frameon=False, fontsize="small")
     return _saved(figure, path)

@@ -15,6 +15,7 @@ from nearwise.v1 import (
     analysis_service_pb2,
     collection_service_pb2,
     compare_service_pb2,
+    drift_service_pb2,
     graph_service_pb2,
     information_service_pb2,
     search_service_pb2,
@@ -24,10 +25,12 @@ from nearwise_server.api.handlers import (
     analysis,
     collections,
     compare,
+    drift,
     graphs,
     information,
     search,
 )
+from nearwise_server.catalog.baselines import BASELINE
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.collections.collection import COLLECTION
 from nearwise_server.catalog.graphs.indexer import Indexer
@@ -63,6 +66,7 @@ SERVICES = (
     Service(collection_service_pb2, collections.Handler, COLLECTION),
     Service(compare_service_pb2, compare.Handler),
     Service(analysis_service_pb2, analysis.Handler),
+    Service(drift_service_pb2, drift.Handler, BASELINE),
     Service(admin_service_pb2, admin.Handler),
 )
 

@@ -13,6 +13,9 @@ HITS_PER_QUERY = 10_000_000
 LARGEST_BOOST = 1e100
 MATRIX_CELLS = 1_000_000_000
 FILTER_DEPTH = 32
+DRIFT_COLUMNS = 4096
+# Of each table. NumPy draws hypergeometric counts from fewer than a billion rows.
+DRIFT_ROWS = 400_000_000
 # A graph's arcs are numbered in 32 bits, with room for both directions and for edits.
 GRAPH_EDGES = GRAPH_NODES = 500_000_000
 
