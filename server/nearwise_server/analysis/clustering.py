@@ -1,20 +1,18 @@
 """Checks a request to cluster, and runs the method that it names."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from nearwise_server.analysis.distances import Distances
-from nearwise_server.analysis.kmeans import Fit, kmeans, kmeans_bytes
+from nearwise_server.analysis.kmeans import Fit, kmeans
 from nearwise_server.analysis.linkage import build_tree, check_linkage, cut, tree_bytes
 from nearwise_server.analysis.points import means
 from nearwise_server.core.arrays import Floats, Ints
-from nearwise_server.core.errors import InvalidInput, LimitExceeded
+from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import NO_KEYS, Keys
 from nearwise_server.core.limits import check_limit
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.memory import budget
 from nearwise_server.measures.measure import check_range
 
 DEFAULT_RESTARTS, MOST_RESTARTS = 10, 1000
@@ -48,7 +46,7 @@ class Clusters:
     fits: list[Fit] = field(default_factory=list)
 
 
-def cluster(distances: Distances, goal: Goal, memory: MemoryGuard) -> Clusters:
+def cluster(distances: Distances, goal: Goal) -> Clusters:
     if not len(distances):
         raise InvalidInput("there is nothing to cluster")
     for k in goal.ks:
@@ -57,24 +55,22 @@ def cluster(distances: Distances, goal: Goal, memory: MemoryGuard) -> Clusters:
     suits_kmeans = goal.ks and distances.takes_means("kmeans")
     method = goal.method or ("kmeans" if suits_kmeans else "average")
     if method == "kmeans":
-        return _by_kmeans(distances, goal, memory)
-    return _by_linkage(distances, goal, method, memory)
+        return _by_kmeans(distances, goal)
+    return _by_linkage(distances, goal, method)
 
 
-def _by_kmeans(distances: Distances, goal: Goal, memory: MemoryGuard) -> Clusters:
+def _by_kmeans(distances: Distances, goal: Goal) -> Clusters:
     distances.check_takes_means("kmeans")
     if not goal.ks:
         raise InvalidInput("kmeans needs `k`; only a linkage can be cut at a `distance`")
     points, ks = distances.points(), sorted(set(goal.ks))
-    job = f"k-means with {ks[-1]:,} centroids of {len(points.features):,} features"
-    with reserved(memory, kmeans_bytes(points, ks[-1]), job):
-        labels, fits = kmeans(points, ks, goal.restarts or DEFAULT_RESTARTS, goal.seed)
-        labels = _renumbered(labels)
-        centroids = means(points.shown, labels)
+    labels, fits = kmeans(points, ks, goal.restarts or DEFAULT_RESTARTS, goal.seed)
+    labels = _renumbered(labels)
+    centroids = means(points.shown, labels)
     return Clusters("kmeans", labels, centroids=centroids, features=points.features, fits=fits)
 
 
-def _by_linkage(distances: Distances, goal: Goal, method: str, memory: MemoryGuard) -> Clusters:
+def _by_linkage(distances: Distances, goal: Goal, method: str) -> Clusters:
     check_linkage(distances, method)
     distances.check_symmetric()
     if len(goal.ks) > 1 or goal.restarts is not None:
@@ -82,22 +78,10 @@ def _by_linkage(distances: Distances, goal: Goal, method: str, memory: MemoryGua
         raise InvalidInput(f"{given} is for kmeans, and the method is {method}")
     count = len(distances)
     job = f"{method} linkage on a matrix of {count:,} by {count:,} distances"
-    with reserved(memory, tree_bytes(count, method), job):
+    with budget.reserved(tree_bytes(count, method), job):
         tree = build_tree(distances, method)
     labels = cut(tree, goal.ks[0] if goal.ks else None, goal.distance)
     return Clusters(method, _renumbered(labels), tree)
-
-
-@contextmanager
-def reserved(memory: MemoryGuard, size: int, job: str) -> Iterator[None]:
-    try:
-        memory.reserve(0, size)
-    except LimitExceeded as refusal:
-        raise LimitExceeded(f"{job} would not fit: {refusal}") from None
-    try:
-        yield
-    finally:
-        memory.release(size)
 
 
 def _renumbered(labels: Ints) -> Ints:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nearwise_server.core.arrays import Array, Floats, Ints
+from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.items.rows import Rows
 
 # Rounding is no violation. The first share is of a typical distance, and covers the least
@@ -50,6 +51,7 @@ def _among_triples(distances: Floats, slack: float) -> Iterator[Violation]:
     np.fill_diagonal(direct, np.nan)
     count, worst, (a, b, c) = 0, 0.0, (0, 0, 0)
     for via in range(len(distances)):
+        check_cancelled()
         excess = direct - distances[:, via, None] - distances[via]
         excess[via] = excess[:, via] = 0
         count += int(np.count_nonzero(excess > 0))

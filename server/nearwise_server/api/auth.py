@@ -68,6 +68,16 @@ def _read_key(entry: object, where: str) -> tuple[str, Grant]:
     match entry:
         case {"key": str(key), "access": "read" | "write" as access, **others}:
             prefix = others.pop("prefix", "")
+            calls, size = (others.pop(name, None) for name in ("max_calls", "max_stored_bytes"))
             if isinstance(prefix, str) and not others:
-                return key, Grant(access == "write", Scope(prefix))
-    raise CannotStart(f'{where} takes `key`, `access` ("read" or "write") and perhaps `prefix`')
+                if not all(map(_is_quota, (calls, size))):
+                    raise CannotStart(f"{where}: a quota must be a whole number above 0")
+                return key, Grant(access == "write", Scope(prefix, size), calls)
+    raise CannotStart(
+        f'{where} takes `key`, `access` ("read" or "write"), and perhaps `prefix`, `max_calls` '
+        "and `max_stored_bytes`"
+    )
+
+
+def _is_quota(value: object) -> bool:
+    return value is None or (type(value) is int and value > 0)

@@ -18,6 +18,9 @@ from nearwise_server.app.supervisor import supervise
 from nearwise_server.core.errors import CannotStart, Refusal
 from nearwise_server.core.settings import ServerSettings
 
+# How long after its drain a server may take to close.
+_CLOSING_SECONDS = 5
+
 _log = logging.getLogger(__name__)
 
 
@@ -62,6 +65,19 @@ def _run(
         stop = _stop_requests(await_parent_exit)
         announce(server.address)
         _log.info("draining", extra={"fields": {"cause": stop.get()}})
+        _exit_within(settings.drain_seconds + _CLOSING_SECONDS)
+
+
+def _exit_within(seconds: float) -> None:
+    """A thread inside a library cannot be stopped. The store is safe under any exit."""
+
+    def exit_now() -> None:
+        _log.warning("exiting before all work has stopped")
+        os._exit(0)
+
+    timer = threading.Timer(seconds, exit_now)
+    timer.daemon = True
+    timer.start()
 
 
 def _announce(address: str) -> None:

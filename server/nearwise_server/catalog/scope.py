@@ -11,6 +11,7 @@ class Scope:
     """The part of the catalog that an API key opens."""
 
     prefix: str
+    max_stored_bytes: int | None = None  # Of all the names that it includes, whoever wrote them.
 
     def includes(self, name: str) -> bool:
         return name.startswith(self.prefix)

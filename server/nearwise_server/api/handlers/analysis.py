@@ -8,7 +8,7 @@ from nearwise.v1.filter_pb2 import Filter
 from nearwise.v1.graph_service_pb2 import Routed
 from nearwise.v1.measure_pb2 import Computed
 from nearwise.wire import put_array
-from nearwise_server.analysis.clustering import Clusters, Goal, cluster, reserved
+from nearwise_server.analysis.clustering import Clusters, Goal, cluster
 from nearwise_server.analysis.distances import Distances, ItemDistances, NodeDistances
 from nearwise_server.analysis.evaluation import MOST_CANDIDATES, Evaluation, Study, evaluate
 from nearwise_server.analysis.linkage import group_distance
@@ -27,6 +27,7 @@ from nearwise_server.core.arrays import cut_by_size
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import NO_KEYS, Keys, concatenate_keys, factorize
 from nearwise_server.core.limits import REPLY_PART_BYTES, check_limit
+from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import spans
 from nearwise_server.graphs.queries import Router
 
@@ -55,9 +56,7 @@ class Handler:
         )
         reply = pb.ClusterResponse()
         distances = self._distances(request, reply, members)
-        found = yield from with_heartbeat(
-            lambda: cluster(distances, goal, self._catalog.memory), pb.ClusterResponse()
-        )
+        found = yield from with_heartbeat(lambda: cluster(distances, goal), pb.ClusterResponse())
         set_enum(reply, "method", found.method)
         reply.fits.extend(pb.KMeansFit(**vars(fit)) for fit in found.fits)
         yield reply
@@ -77,7 +76,7 @@ class Handler:
         version = self._catalog.read(COLLECTION, request.collection, request.min_revision)
         study = _decode_study(request, version.state.config)
         size = version.state.stored_bytes * _COPIES_TO_EVALUATE if study.drop else 0
-        with reserved(self._catalog.memory, size, "the test of stability, which drop=0 skips,"):
+        with budget.reserved(size, "the test of stability, which drop=0 skips,"):
             found = yield from with_heartbeat(
                 lambda: evaluate(version.state.snapshot, study), pb.EvaluateResponse()
             )
