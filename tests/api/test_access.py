@@ -90,6 +90,11 @@ def test_a_tenant_backs_up_its_own_names_and_cannot_restore(address):
         '[[keys]]\nkey = "hush"\naccess = "all"',
         '[[keys]]\nkey = "hush"\naccess = "read"\nprefx = "a/"',
         '[[keys]]\nkey = "hush"\naccess = "read"\nprefix = 1',
+        *(
+            f'[[keys]]\nkey = "hush"\naccess = "write"\n{quota} = {value}'
+            for quota in ("max_calls", "max_stored_bytes")
+            for value in ("0", "-1", "true", "1.5", '"1GB"')
+        ),
         'prefix = "a/"\n[[keys]]\nkey = "hush"\naccess = "read"',
         '[[keys]]\nkey = ""\naccess = "read"',
         '[[keys]]\nkey = "hush"\naccess = "read"\n' * 2,

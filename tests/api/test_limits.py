@@ -11,8 +11,7 @@ import nearwise as nw
 from nearwise.v1 import collection_service_pb2 as pb
 from nearwise.v1 import search_service_pb2 as search_pb
 from nearwise_server.api.handlers import collections
-from nearwise_server.core import errors
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.memory import budget
 from tests.support.servers import (
     in_process,
     method_of,
@@ -81,25 +80,14 @@ def test_a_huge_join_lets_others_in_and_stops_when_its_caller_goes(tmp_path):
 def test_a_full_server_refuses_to_grow_but_can_be_searched_and_emptied(tmp_path):
     with in_process(tmp_path) as server, nw.connect(server.address, timeout=None) as client:
         items = client.create_collection("c", ids=[1, 2], items=[{"a"}, {"b"}])
-        server._memory.limit = 1 << 20
-        with pytest.raises(nw.LimitExceeded, match="above its limit of 1 MiB"):
+        budget.set_limit(1 << 20)
+        with pytest.raises(nw.LimitExceeded, match="limit of 1 MiB"):
             items.upsert([3], [{"c"}])
-        with pytest.raises(nw.LimitExceeded, match="this call needs"):
+        with pytest.raises(nw.LimitExceeded, match="this call would not fit"):
             client.matrix(np.ones((1000, 100)), measure="cosine")
         assert items.search({"b"}, k=1).ids == [2]
         assert (items.delete([1]), len(items)) == (1, 1)
         client.drop_collection("c")
-
-
-def test_calls_cannot_count_on_the_same_memory():
-    guard, most = MemoryGuard(100 << 30), 60 << 30
-    guard.reserve(0, most)
-    with pytest.raises(errors.Overloaded):
-        guard.reserve(0, most)
-    with pytest.raises(errors.LimitExceeded):
-        guard.reserve(most, 2 * most)
-    guard.release(most)
-    guard.reserve(0, most)
 
 
 def test_names_are_only_names(client):

@@ -94,7 +94,7 @@ class Lloyd:
         from scipy.sparse import csr_array
 
         left = sources >= 0
-        signs = np.repeat([1.0, -1.0], [len(rows), np.count_nonzero(left)])
+        signs = np.concatenate((np.ones(len(rows)), -np.ones(np.count_nonzero(left))))
         cells = np.concatenate((targets, sources[left])), np.concatenate((rows, rows[left]))
         places = tuple(each.astype(np.int32) for each in cells)
         change = csr_array((signs, places), (self._k, self._count)) @ self._matrix

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 from nearwise_server.api.auth import Grant
 from nearwise_server.api.services import Method
-from nearwise_server.core.errors import Overloaded, Unavailable
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.errors import LimitExceeded, Overloaded, Unavailable
+from nearwise_server.core.memory import budget
 
-# Smaller requests always get in, so that a full server can still be searched and emptied.
-_FREE_BYTES = 256 << 10
-# A request is held as bytes, as a message, as arrays, and as what is built from them.
+# A message is held as bytes and parsed, and its strings then become objects. Arrays ask apart.
 _MEMORY_PER_BYTE = 4
+# A write of this size is read even by a full server, as it may be a delete.
+_DELETE_BYTES = 8 << 20
 # How long a stream may wait on its caller: at most, and once other calls are being turned away.
 _IDLE_SECONDS, _IDLE_SECONDS_WHEN_CROWDED = 600.0, 5.0
 # Small calls wait in batches, so many more of them fit than of those that hold a thread each.
@@ -36,7 +36,6 @@ class Call:
     is_admitted: bool = False
     is_small: bool = False  # Whether it runs in a batch, and so holds no thread of its own.
     is_cancelled: bool = False
-    reserved_bytes: int = 0
 
     def is_wanted(self) -> bool:
         return not self.is_cancelled
@@ -45,12 +44,12 @@ class Call:
 class Admission:
     """`admit` and `finish` run on the event loop, and the rest on any thread."""
 
-    def __init__(self, max_calls: int, memory: MemoryGuard) -> None:
+    def __init__(self, max_calls: int) -> None:
         self.is_open = False
         self.running = self._running_small = 0
         self.max_small_calls = max_calls * _SMALL_CALLS_PER_PLACE
         self.observers: list[Callable[[Call], None]] = [_log_call]
-        self._max_calls, self._memory = max_calls, memory
+        self._max_calls = max_calls
         self._running_by_key: Counter[Grant | None] = Counter()
         self._last_turned_away = -math.inf
 
@@ -70,15 +69,17 @@ class Admission:
         self._running_by_key[call.grant] += 1
         call.is_admitted = True
 
-    def make_room(self, call: Call, request_bytes: int) -> None:
-        """Reserves memory for the part of its request that a call holds at once."""
-        if request_bytes > _FREE_BYTES:
-            wanted = request_bytes * _MEMORY_PER_BYTE
-            try:
-                self._memory.reserve(call.reserved_bytes, wanted)
-            except Overloaded as refusal:
-                raise self._turn_away(str(refusal)) from None
-            call.reserved_bytes = wanted
+    def make_room(self, call: Call, message_bytes: int) -> None:
+        """Asks for the memory that a message takes once it is parsed."""
+        try:
+            budget.require(message_bytes * _MEMORY_PER_BYTE)
+            if call.request_bytes > max(message_bytes, budget.least_checked):
+                budget.check_resident()  # A stream of small messages adds up.
+        except Overloaded as refusal:
+            raise self._turn_away(str(refusal)) from None
+        except LimitExceeded:
+            if not call.method.writes or call.request_bytes > _DELETE_BYTES:
+                raise
 
     def check_idle(self, since: float) -> None:
         """Ends a stream that has waited on its caller for too long, counted from `since`."""
@@ -90,8 +91,6 @@ class Admission:
 
     def finish(self, call: Call) -> None:
         """Ends any call, admitted or not."""
-        if call.reserved_bytes:
-            self._memory.release(call.reserved_bytes)
         if call.is_admitted:
             self.running -= 1
             self._running_small -= call.is_small

@@ -68,10 +68,9 @@ def _read_key(entry: object, where: str) -> tuple[str, Grant]:
     match entry:
         case {"key": str(key), "access": "read" | "write" as access, **others}:
             prefix = others.pop("prefix", "")
-            calls, size = (others.pop(name, None) for name in ("max_calls", "max_stored_bytes"))
+            calls = _quota(others.pop("max_calls", None), where)
+            size = _quota(others.pop("max_stored_bytes", None), where)
             if isinstance(prefix, str) and not others:
-                if not all(map(_is_quota, (calls, size))):
-                    raise CannotStart(f"{where}: a quota must be a whole number above 0")
                 return key, Grant(access == "write", Scope(prefix, size), calls)
     raise CannotStart(
         f'{where} takes `key`, `access` ("read" or "write"), and perhaps `prefix`, `max_calls` '
@@ -79,5 +78,7 @@ def _read_key(entry: object, where: str) -> tuple[str, Grant]:
     )
 
 
-def _is_quota(value: object) -> bool:
-    return value is None or (type(value) is int and value > 0)
+def _quota(value: object, where: str) -> int | None:
+    if value is None or (type(value) is int and value > 0):
+        return value
+    raise CannotStart(f"{where}: a quota must be a whole number above 0")

@@ -17,8 +17,8 @@ from nearwise_server.api.refusals import parse_request, refusal_for
 from nearwise_server.api.services import SERVICES, Method, Service
 from nearwise_server.api.snapshots import Snapshots
 from nearwise_server.catalog.catalog import Catalog
+from nearwise_server.core.array_allocator import meter_arrays
 from nearwise_server.core.errors import InvalidInput, PermissionDenied, Refusal
-from nearwise_server.core.memory import MemoryGuard
 
 Headers = Mapping[str, Any]
 
@@ -31,14 +31,12 @@ class Dispatcher:
     A small call joins a batch, and any other becomes a job with a thread of its own.
     """
 
-    def __init__(
-        self, keyring: Keyring, max_calls: int, memory: MemoryGuard, loop: asyncio.AbstractEventLoop
-    ) -> None:
-        self.admission = Admission(max_calls, memory)
+    def __init__(self, keyring: Keyring, max_calls: int, loop: asyncio.AbstractEventLoop) -> None:
+        self.admission = Admission(max_calls)
         self.snapshots: dict[Grant, Snapshots] = {}
         self._keyring, self._loop = keyring, loop
         self._batcher = Batcher(self.admission, loop)
-        self._threads = ThreadPoolExecutor(max_calls, "call")
+        self._threads = ThreadPoolExecutor(max_calls, "call", meter_arrays)
         self._backgrounds: Mapping[Service, Any] = {}
         self._handlers: dict[tuple[Grant | None, Service], object] = {}
 

@@ -28,7 +28,6 @@ class Job:
     def __init__(self, call: Call, admission: Admission, handler: object) -> None:
         self._call, self._admission = call, admission
         self._handle = getattr(handler, call.method.handler_name)
-        self._gathers_parts = getattr(handler, "gathers_parts", True)
         self._loop = asyncio.get_running_loop()
         self._outbox: asyncio.Queue[bytes | Refusal | None] = asyncio.Queue()
         self._room = threading.Semaphore(_REPLIES_AHEAD)
@@ -88,7 +87,7 @@ class Job:
     def _parse(self, data: bytes) -> Message:
         call = self._call
         call.request_bytes += len(data)
-        self._admission.make_room(call, call.request_bytes if self._gathers_parts else len(data))
+        self._admission.make_room(call, len(data))
         return parse_request(call.method, data)
 
     def _wait_on_caller(self, poll: Callable[[], object]) -> None:

@@ -20,7 +20,7 @@ from nearwise_server.api.grpc.listening import split_address
 from nearwise_server.catalog.catalog import Catalog, Unreadable
 from nearwise_server.catalog.graphs.stored_graph import StoredGraph
 from nearwise_server.core.errors import CannotStart
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.memory import budget
 
 _SECONDS = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 5, 20, 100)
 
@@ -39,9 +39,9 @@ class _Totals:
 class Metrics(Collector):
     """Serves them over HTTP from when it is made."""
 
-    def __init__(self, address: str, admission: Admission, memory: MemoryGuard) -> None:
+    def __init__(self, address: str, admission: Admission) -> None:
         self._catalog: Catalog | None = None
-        self._admission, self._memory = admission, memory
+        self._admission = admission
         self._totals: defaultdict[str, _Totals] = defaultdict(_Totals)
         prometheus.REGISTRY.register(self)
         admission.observers.append(self._observe)
@@ -70,7 +70,11 @@ class Metrics(Collector):
         yield GaugeMetricFamily(
             "nearwise_running_calls", "Calls under way.", self._admission.running
         )
-        yield GaugeMetricFamily("nearwise_memory_limit_bytes", "The limit.", self._memory.limit)
+        yield GaugeMetricFamily("nearwise_memory_limit_bytes", "The limit.", budget.limit)
+        yield GaugeMetricFamily("nearwise_data_limit_bytes", "Data's share.", budget.data_limit)
+        yield GaugeMetricFamily(
+            "nearwise_cache_bytes", "What can be evicted.", budget.cached_bytes()
+        )
         if self._catalog:
             yield from _catalog_gauges(self._catalog)
 
@@ -96,7 +100,7 @@ _BY_KIND = {
     "things": "Collections or graphs.",
     "damaged_things": "Those whose log is damaged.",
     "stored_bytes": "The size of their data.",
-    "memory_bytes": "The memory of their data and indexes.",
+    "memory_bytes": "The memory that they hold, without the cache.",
 }
 
 

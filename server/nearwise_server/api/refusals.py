@@ -5,7 +5,8 @@ import logging
 from google.protobuf.message import DecodeError, Message
 
 from nearwise_server.api.services import Method
-from nearwise_server.core.errors import InvalidInput, LimitExceeded, Refusal
+from nearwise_server.core.errors import InvalidInput, Refusal
+from nearwise_server.core.memory import budget
 
 _LONGEST_MESSAGE_BYTES = 2000  # gRPC may triple it by escaping, and drops a status above 8 KiB.
 
@@ -18,10 +19,10 @@ class _Internal(Refusal):
 
 def refusal_for(method: Method, error: Exception) -> Refusal:
     """Returns a new exception: the old one's traceback would keep the call's arrays alive."""
+    if isinstance(error, MemoryError):
+        error = budget.last_refusal
     if isinstance(error, Refusal):
         return type(error)(str(error).encode()[:_LONGEST_MESSAGE_BYTES].decode(errors="ignore"))
-    if isinstance(error, MemoryError):
-        return LimitExceeded("this call needs more memory than the server has")
     _log.error("%s failed", method.name, exc_info=error)
     return _Internal("internal error; the server's log has the details")
 

@@ -18,7 +18,7 @@ from nearwise_server.api.metrics import Metrics
 from nearwise_server.api.services import SERVICES
 from nearwise_server.app.warm_up import warm_up_all
 from nearwise_server.catalog.catalog import Catalog
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.memory import budget
 from nearwise_server.core.settings import ServerSettings
 from nearwise_server.shards.ray_runtime import sharding
 from nearwise_server.store.location import describe, locate
@@ -42,16 +42,15 @@ class Server:
         check_exposure(settings, has_keys=len(keyring) > 0)
         # Starting Ray forks, which is safe only before gRPC has threads.
         self._shards = self._loaded.enter_context(sharding(settings))
-        self._memory = MemoryGuard(settings.max_memory_mib and settings.max_memory_mib << 20)
+        limit = settings.max_memory_mib and settings.max_memory_mib << 20
+        self._loaded.enter_context(budget.limited_to(limit))
         self._loop = uvloop.new_event_loop()
-        self._dispatcher = Dispatcher(keyring, settings.max_calls, self._memory, self._loop)
+        self._dispatcher = Dispatcher(keyring, settings.max_calls, self._loop)
         self._admission = self._dispatcher.admission
         threading.Thread(target=self._loop.run_forever, name="event-loop", daemon=True).start()
         self.address = settings.listen
         self._on_loop(self._start())
-        self._metrics = (
-            Metrics(settings.metrics, self._admission, self._memory) if settings.metrics else None
-        )
+        self._metrics = Metrics(settings.metrics, self._admission) if settings.metrics else None
         fields = {"address": self.address, "metrics_port": self._metrics and self._metrics.port}
         _log.info("starting", extra={"fields": fields | {"store": self._store_name}})
 
@@ -61,7 +60,6 @@ class Server:
         catalog = Catalog(
             self._settings.store,
             kinds,
-            self._memory,
             is_worker=self._is_worker,
             on_health=self._report_health,
         )
@@ -81,6 +79,8 @@ class Server:
         self._on_loop(self._grpc.set_serving(True))
         if self._is_worker:
             self._on_loop(self._listen())
+        if not budget.make_room(0):
+            _log.warning("the data does not fit --max-memory-mib; raise it, or delete or drop")
         _log.info("ready")
 
     def close(self) -> None:

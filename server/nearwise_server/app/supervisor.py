@@ -12,7 +12,7 @@ from queue import SimpleQueue
 
 from nearwise_server.api.grpc.listening import split_address
 from nearwise_server.core.errors import CannotStart
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.memory import default_limit
 from nearwise_server.core.settings import ServerSettings
 from nearwise_server.store.location import locate
 from nearwise_server.store.opening import held_for_workers
@@ -116,7 +116,7 @@ def _free_address(address: str) -> str:
 
 def _own(settings: ServerSettings, number: int) -> ServerSettings:
     """Each worker has a share of the memory, and the next port for its metrics."""
-    total_mib, metrics = settings.max_memory_mib or MemoryGuard().limit >> 20, settings.metrics
+    total_mib, metrics = settings.max_memory_mib or default_limit() >> 20, settings.metrics
     if metrics and (port := split_address(metrics)[1]):
         metrics = _with_port(metrics, port + number)
     share_mib = max(total_mib // settings.workers, 1)

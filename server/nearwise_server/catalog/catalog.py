@@ -26,7 +26,7 @@ from nearwise_server.core.errors import (
     Refusal,
     quote,
 )
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.memory import MemoryGuard, budget
 from nearwise_server.jit.kernel_cache import cache_root
 from nearwise_server.store.location import Location, describe, locate
 from nearwise_server.store.opening import open_store
@@ -49,7 +49,6 @@ class Catalog:
         self,
         store: Path | str,
         kinds: Iterable[Kind[Any]],
-        memory: MemoryGuard | None = None,
         *,
         is_worker: bool = False,
         on_health: Callable[[bool], None] = lambda is_healthy: None,
@@ -60,13 +59,13 @@ class Catalog:
         """
         self.scope = EVERY_NAME
         self.kinds = {kind.noun: kind for kind in kinds}
-        self.memory = memory or MemoryGuard()
+        self.memory = MemoryGuard(budget.limit)
         location = locate(store)
         self._cache_root = _derived_data_root(location)
 
         def load() -> Replica:
             opened = open_store(location, is_worker)
-            return Replica(opened, self.kinds, self.memory, self._cache_root)
+            return Replica(opened, self.kinds, self._cache_root)
 
         self._reloader = Reloader(load, on_health)
 
@@ -194,7 +193,7 @@ class Catalog:
             build = partial(_whole, state)
             plans[kind.noun, name] = _creation(kind, name, settings, build, replace=replace)
         digest = _request_digest("restore", min(plans), request_id) if plans else None
-        return self.replica.writes.write_all(plans, digest)
+        return self.replica.writes.write_all(plans, digest, self.scope)
 
     def drop(self, kind: Kind[Any], name: str, request_id: str = "") -> Receipt:
         def plan(found: Version[Any] | None, _: object) -> Planned:
@@ -225,7 +224,9 @@ class Catalog:
     ) -> list[Outcome]:
         self.scope.check_name(kind.noun, name)
         key = kind.noun, name
-        requests = [Request(write, _request_digest(verb, key, id)) for write, id in writes]
+        requests = [
+            Request(write, _request_digest(verb, key, id), self.scope) for write, id in writes
+        ]
         try:
             return self.replica.writes.write_each(key, plan, requests)
         except Refusal as refusal:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 from nearwise_server.catalog.state import S, Settings
+from nearwise_server.catalog.usage import Allowance, Size, Usage
 from nearwise_server.core.errors import Unavailable
 from nearwise_server.store.records import Conflict, Key, Receipt, Resource, Transition
 from nearwise_server.store.store import Store
@@ -33,6 +34,10 @@ class Version(Generic[S]):
     def uid(self) -> str:
         return self.thing.uid
 
+    @property
+    def size(self) -> Size:
+        return Size.of(self.thing, self.state)
+
 
 @dataclass(slots=True)
 class Pending:
@@ -43,6 +48,7 @@ class Pending:
     parent: Pending | None  # The write whose result it edited, while that may yet fail.
     revision: int = 0  # Once it is committed.
     failure: Unavailable | None = None
+    allowance: Allowance | None = None  # Held until the write is published or fails.
     companions: Collection[Key] = ()  # The names of the writes that stand or fall with it.
 
     @property
@@ -60,6 +66,7 @@ class CommitQueue:
         self.versions: dict[Key, Version[Any]] = {}
         self.revision, receipts = store.recover(REMEMBERED_REQUESTS)
         self.receipts = OrderedDict(receipts)
+        self.usage = Usage()
         self._store = store
         self._queue: list[Pending] = []
         self._is_committing = False
@@ -73,6 +80,7 @@ class CommitQueue:
     def adopt(self, key: Key, version: Version[Any] | None) -> None:
         """Publishes a version, or a drop. Outside a commit, writes to the name must be paused."""
         with self._turn:
+            self.usage.publish(key, version.size if version else None)
             if version:
                 self.versions[key] = version
             else:
@@ -145,11 +153,11 @@ class CommitQueue:
             self.receipts[digest] = Receipt(revision, count)
             if len(self.receipts) > REMEMBERED_REQUESTS:
                 self.receipts.popitem(last=False)
-        pending.revision, pending.parent = revision, None
+        pending.revision, pending.parent, pending.allowance = revision, None, None
 
     def _fail(self, pending: Pending, failure: Unavailable) -> None:
         self._store.discard(pending.transition.batch)
-        pending.failure, pending.parent = failure, None
+        pending.failure, pending.parent, pending.allowance = failure, None, None
 
     def forgotten_through(self) -> int:
         """Returns the revision up to which no receipt is remembered."""

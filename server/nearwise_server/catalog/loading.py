@@ -9,6 +9,7 @@ from typing import Any, Self
 from nearwise_server.catalog.commit_queue import Version
 from nearwise_server.catalog.maintenance import replay_cost
 from nearwise_server.catalog.state import Chunk, Kind
+from nearwise_server.core.array_allocator import never_refused
 from nearwise_server.core.errors import Damaged, quote
 from nearwise_server.store.replay import History
 
@@ -29,6 +30,7 @@ class Unreadable:
         return self
 
 
+@never_refused()
 def load(
     kinds: Mapping[str, Kind[Any]], history: History, old: Version[Any] | None = None
 ) -> Version[Any]:

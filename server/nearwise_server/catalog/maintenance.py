@@ -7,8 +7,9 @@ from typing import Any
 
 from nearwise_server.catalog import commit_queue
 from nearwise_server.catalog.commit_queue import CommitQueue, Key, Version
+from nearwise_server.core.array_allocator import never_refused
 from nearwise_server.core.background import BackgroundLoop
-from nearwise_server.core.memory import return_freed_memory
+from nearwise_server.core.machine import return_freed_memory
 from nearwise_server.store.shared import SharedStore
 from nearwise_server.store.store import Store
 
@@ -52,6 +53,7 @@ class Maintenance:
             self._sweep()
             self._forget()
 
+    @never_refused()
     def _checkpoint_written(self) -> None:
         for key in list(self._written):
             self._written.discard(key)

@@ -14,7 +14,6 @@ from nearwise_server.catalog.replication.shared_writer import SharedWriter
 from nearwise_server.catalog.state import Kind
 from nearwise_server.catalog.writer import Writer
 from nearwise_server.core.errors import UnknownRevision
-from nearwise_server.core.memory import MemoryGuard
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.shared import SharedStore
 from nearwise_server.store.store import Store
@@ -23,9 +22,7 @@ from nearwise_server.store.store import Store
 class Replica:
     """Knows nothing of scopes or kinds of write: callers go through `Catalog`."""
 
-    def __init__(
-        self, store: Store, kinds: Mapping[str, Kind[Any]], memory: MemoryGuard, cache_root: Path
-    ) -> None:
+    def __init__(self, store: Store, kinds: Mapping[str, Kind[Any]], cache_root: Path) -> None:
         """Loads all that the store holds. It owns the store from here on."""
         self.store, self._kinds = store, kinds
         try:
@@ -35,7 +32,7 @@ class Replica:
         except BaseException:
             store.close()
             raise
-        self.writer = Writer(store, self.commits, self.maintenance, memory)
+        self.writer = Writer(store, self.commits, self.maintenance)
         self.writes: Writer | SharedWriter = self.writer
         self._follower: Follower | None = None
         if isinstance(store, SharedStore):

@@ -9,9 +9,11 @@ from weakref import WeakValueDictionary
 
 from nearwise_server.catalog.commit_queue import CommitQueue, Key, Pending, Version
 from nearwise_server.catalog.maintenance import Maintenance, replay_cost
+from nearwise_server.catalog.scope import Scope
 from nearwise_server.catalog.state import Chunk
 from nearwise_server.core.errors import Cancelled, Refusal, Unavailable
-from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.core.keys import tentative_keys
+from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.records import Receipt, Transition
 from nearwise_server.store.store import Store
@@ -20,6 +22,7 @@ from nearwise_server.store.store import Store
 class Request(NamedTuple):
     write: Any  # Only the planner looks at it.
     digest: bytes | None  # Of its request id, if it has one.
+    scope: Scope  # Of its caller, for the quota.
 
 
 class Planned(NamedTuple):
@@ -70,11 +73,9 @@ class _WriteQueue:
 
 
 class Writer:
-    def __init__(
-        self, store: Store, commits: CommitQueue, maintenance: Maintenance, memory: MemoryGuard
-    ) -> None:
+    def __init__(self, store: Store, commits: CommitQueue, maintenance: Maintenance) -> None:
         self._store, self._commits = store, commits
-        self._maintenance, self._memory = maintenance, memory
+        self._maintenance = maintenance
         # A queue lasts as long as some write, not yet acknowledged, refers to it.
         self._queues: WeakValueDictionary[Key, _WriteQueue] = WeakValueDictionary()
         self._queues_lock = threading.Lock()
@@ -92,7 +93,12 @@ class Writer:
             return self._settle(key, verdicts)
 
     def write_all(
-        self, plans: dict[Key, Planner], digest: bytes | None, *, is_claimed: bool = False
+        self,
+        plans: dict[Key, Planner],
+        digest: bytes | None,
+        scope: Scope,
+        *,
+        is_claimed: bool = False,
     ) -> int:
         """Carries out every plan or none, and returns the revision at which they all show."""
         with ExitStack() as paused, ExitStack() as undo:
@@ -102,7 +108,7 @@ class Writer:
                 return receipt.revision
             writes = []
             for key in sorted(plans):
-                if prepared := self._prepare(key, plans[key], [Request(None, None)], None):
+                if prepared := self._prepare(key, plans[key], [Request(None, None, scope)], None):
                     pending = prepared[0]
                     pending.companions, pending.transition.is_claimed = plans, is_claimed
                     writes.append(pending)
@@ -174,6 +180,7 @@ class Writer:
         receipt = self._commits.receipts.get(digest)
         return _Verdict(None, receipt) if receipt else None
 
+    @tentative_keys()
     def _prepare(
         self, key: Key, plan: Planner, requests: Sequence[Request], parent: Pending | None
     ) -> tuple[Pending, Sequence[int]] | None:
@@ -181,15 +188,17 @@ class Writer:
         if not (planned := plan(old, [request.write for request in requests])):
             return None
         new, counts = planned.version, planned.counts
-        if new and (not old or new.state.stored_bytes > old.state.stored_bytes):
-            self._memory.require()
+        allowance = None
+        if new and not budget.is_insisting and _grows(old, new):
+            allowance = self._commits.usage.allow(key, new.size, requests[0].scope)
         check_cancelled()
         digests = {r.digest: count for r, count in zip(requests, counts, strict=True) if r.digest}
         batch = self._store.stage(planned.chunks)
         if new and batch.chunks:
             new = replace(new, log_cost=new.log_cost + replay_cost(batch.size, 1))
         before, after = (version.thing if version else None for version in (old, new))
-        return Pending(new, Transition(key, before, after, batch, digests), parent), counts
+        transition = Transition(key, before, after, batch, digests)
+        return Pending(new, transition, parent, allowance=allowance), counts
 
     def _settle(self, key: Key, verdicts: list[_Verdict]) -> list[Outcome]:
         outcomes: list[Outcome] = []
@@ -212,8 +221,12 @@ class Writer:
         return max([self._commits.revision, *(each.revision for each in found)])
 
 
+def _grows(old: Version[Any] | None, new: Version[Any]) -> bool:
+    return not old or new.size.stored > old.size.stored
+
+
 def _detached(error: Exception) -> Exception:
     """Cuts a refusal off from its frames, which hold the write's data. A bug keeps its trace."""
-    if isinstance(error, Refusal):
+    if isinstance(error, Refusal | MemoryError):
         error.__traceback__ = error.__context__ = error.__cause__ = None
     return error

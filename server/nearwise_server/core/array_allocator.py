@@ -6,7 +6,8 @@ does not fit raises MemoryError where it would have been made.
 """
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from ctypes import CFUNCTYPE, PYFUNCTYPE, c_char_p, c_size_t, c_void_p, py_object
 from functools import cache
 
@@ -21,6 +22,8 @@ _Calloc = CFUNCTYPE(c_void_p, c_void_p, c_size_t, c_size_t)
 # Positions in the table of NumPy's C API, which never change.
 _SET_HANDLER, _DEFAULT_HANDLER = 304, 306
 _CAPSULE_NAME = b"mem_handler"
+# Arrays up to this size evict but are never refused, so a full server still answers small calls.
+_SCRATCH_BYTES = 1 << 20
 
 # Calling Python for each of a search's many small arrays would double its time, so these two
 # pass small requests straight to NumPy's own allocator. The context points to the least size
@@ -60,13 +63,30 @@ class _Handler(ctypes.Structure):
 
 def meter_arrays() -> None:
     """Applies to the calling thread from now on, and to the chunks that it runs in parallel."""
+    _use(_metered_handler())
+
+
+@contextmanager
+def never_refused() -> Iterator[None]:
+    """For work on what is already committed, on any thread: arrays evict, but always succeed."""
+    before = _use(_metered_handler())
+    try:
+        with budget.insisting():
+            yield
+    finally:
+        _use(before)
+
+
+def _use(handler: object) -> object:
+    """Returns the handler that it replaces."""
     _least_checked.value = budget.least_checked
-    PYFUNCTYPE(py_object, py_object)(_numpy_api(_SET_HANDLER))(_metered_handler())
+    return PYFUNCTYPE(py_object, py_object)(_numpy_api(_SET_HANDLER))(handler)
 
 
 def _checked(size: int, allocate: Callable[[], int | None]) -> int | None:
     try:
-        budget.require(size)
+        with budget.insisting(budget.is_insisting or size <= _SCRATCH_BYTES):
+            budget.require(size)
     except Refusal as refusal:
         budget.last_refusal = type(refusal)(*refusal.args)  # Without the traceback's frames.
         return None

@@ -16,6 +16,7 @@ from operator import itemgetter
 from typing import Any, Generic, TypeVar
 from weakref import WeakSet, ref
 
+from nearwise_server.core.event_loop import require_thread
 from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import check_cancelled
 
@@ -103,6 +104,7 @@ class Cache(Generic[_Value]):
 
     @contextmanager
     def _sole_maker(self, key: Hashable) -> Iterator[None]:
+        require_thread()
         done = threading.Event()
         while True:
             with _lock:
@@ -213,4 +215,4 @@ def _pop_oldest(ordered: dict[Any, None]) -> Any:
     return oldest
 
 
-budget.evict = evict
+budget.evict, budget.cached_bytes = evict, cached_bytes

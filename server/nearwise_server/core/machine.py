@@ -52,4 +52,4 @@ def cap_idle_heap(size: int) -> None:
         each = min(max(size // _ARENAS, 2 << 20), 64 << 20)
         mallopt(_M_ARENA_MAX, _ARENAS)
         mallopt(_M_TRIM_THRESHOLD, each)
-        mallopt(_M_MMAP_THRESHOLD, each // 2)
+        mallopt(_M_MMAP_THRESHOLD, max(each // 2, 4 << 20))

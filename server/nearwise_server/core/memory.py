@@ -18,8 +18,6 @@ from nearwise_server.core.errors import LimitExceeded, Overloaded, Refusal
 from nearwise_server.core.machine import available_bytes, cap_idle_heap, return_freed_memory
 from nearwise_server.core.parallel import check_cancelled
 
-__all__ = ["STRING_BYTES", "MemoryGuard", "budget", "default_limit", "return_freed_memory"]
-
 # About what a string in a list costs beyond its characters.
 STRING_BYTES = 64
 
@@ -44,16 +42,17 @@ class _Promise(NamedTuple):
 
 class MemoryBudget:
     def __init__(self) -> None:
-        # Frees about so many bytes of what can be rebuilt, and says how many. The cache sets it.
+        # The cache sets these two.
         self.evict: Callable[[int], int] = lambda size: 0
+        self.cached_bytes: Callable[[], int] = lambda: 0
         # NumPy can only raise MemoryError, so the reason waits here.
         self.last_refusal: Refusal = LimitExceeded("this call needs more memory than there is")
         self._promises: dict[int, _Promise] = {}  # By thread.
         self._reserved = 0
         self._lock = threading.RLock()
-        self._set_limit(default_limit())
+        self.set_limit(default_limit())
 
-    def _set_limit(self, limit: int) -> None:
+    def set_limit(self, limit: int) -> None:
         self.limit, self._process = limit, psutil.Process()
         self._ceiling = limit - max(int(limit * _HEADROOM_SHARE), _LEAST_HEADROOM)
         self.data_limit = int(max(limit - _PROGRAM_BYTES, limit // 8) * _DATA_SHARE)
@@ -64,18 +63,22 @@ class MemoryBudget:
     def limited_to(self, limit: int | None) -> Iterator[None]:
         """Sets the limit for the life of a server. None stands for the default."""
         before = self.limit
-        self._set_limit(limit or default_limit())
+        self.set_limit(limit or default_limit())
         cap_idle_heap(self.limit // 32)
         try:
             yield
         finally:
-            self._set_limit(before)
+            self.set_limit(before)
 
     def room(self) -> int:
         """Returns the bytes that are free now, with nothing evicted. It may be negative."""
         with self._lock:
             used: int = self._process.memory_info().rss
             return self._ceiling - used - self._held_by_others()
+
+    def spare(self) -> int:
+        """Returns the bytes that would be free with everything evicted."""
+        return max(self.room() + self.cached_bytes(), 0)
 
     def make_room(self, size: int) -> bool:
         """Evicts until `size` bytes are free, or nothing is left. Says whether they are free."""
@@ -100,6 +103,11 @@ class MemoryBudget:
                 promise = _Promise(size, time.monotonic() + _PROMISE_SECONDS)
                 self._promises[threading.get_ident()] = promise
 
+    def check_resident(self) -> None:
+        """Refuses if small allocations have used up the room."""
+        with self._granted(1):
+            pass
+
     @contextmanager
     def reserved(self, size: int, job: str = "this call") -> Iterator[None]:
         """Keeps `size` bytes from other calls while a job, or a child process, takes them."""
@@ -114,13 +122,17 @@ class MemoryBudget:
                 self._reserved -= size
 
     @contextmanager
-    def insisting(self) -> Iterator[None]:
+    def insisting(self, insists: bool = True) -> Iterator[None]:
         """Evicts as usual but refuses nothing: for deletes, and for writes already committed."""
-        token = _is_insisting.set(True)
+        token = _is_insisting.set(insists)
         try:
             yield
         finally:
             _is_insisting.reset(token)
+
+    @property
+    def is_insisting(self) -> bool:
+        return _is_insisting.get()
 
     def fulfilled(self) -> None:
         """Says that what the calling thread required is now resident."""

@@ -18,6 +18,7 @@ from typing import TypeVar
 from threadpoolctl import ThreadpoolController
 
 from nearwise_server.core.errors import Cancelled
+from nearwise_server.core.event_loop import require_thread
 
 _Chunk = TypeVar("_Chunk")
 _Result = TypeVar("_Result")
@@ -74,6 +75,7 @@ def in_parallel(
     if len(first) < 2:
         yield from map(task, first)
         return
+    require_thread()
     is_long = is_long or len(first) > _MOST_SHORT_CHUNKS
     demotion = 0.0 if is_long else time.monotonic() + _SHORT_SECONDS
     pending: deque[tuple[Future[_Result], _Chunk]] = deque()

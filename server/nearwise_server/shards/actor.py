@@ -4,22 +4,20 @@ Calls and replies travel as plain pickles. Ray's own encoding would deliver read
 which every kernel would be compiled again.
 """
 
-import ctypes
 import pickle
 import secrets
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from nearwise_server.core.array_allocator import meter_arrays
 from nearwise_server.core.errors import Refusal, Unavailable
-from nearwise_server.core.memory import return_freed_memory
+from nearwise_server.core.machine import cap_idle_heap, return_freed_memory
+from nearwise_server.core.memory import budget, default_limit
 
 LOST = "a shard was lost, and is being rebuilt from the store"
 
-# glibc's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD. Left to grow, they let the heap of each of a
-# shard's many threads keep tens of megabytes that no trim gives back.
-_ALLOCATOR_LIMITS = {-1: 2 << 20, -3: 4 << 20}
+_IDLE_HEAP_BYTES = 16 << 20
 
 _values: dict[int, Any] = {}
 
@@ -59,17 +57,21 @@ def _value_of(number: int) -> Any:
 class Shard:
     """Ray runs its methods on several threads, and starts it afresh if it dies."""
 
-    def __init__(self) -> None:
+    def __init__(self, memory_limit: int | None) -> None:
         self._life = secrets.token_hex(8)
-        if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-            for option, value in _ALLOCATOR_LIMITS.items():
-                mallopt(option, value)
+        budget.set_limit(memory_limit or default_limit())
+        cap_idle_heap(_IDLE_HEAP_BYTES)
 
-    def run(self, call: bytes) -> bytes:
+    def run(self, call: bytes, insists: bool) -> bytes:
+        """`insists` is whether the front's work is of a kind that the memory limit lets pass."""
+        meter_arrays()
         try:
-            outcome = pickle.loads(call)
+            with budget.insisting(insists):
+                outcome = pickle.loads(call)
+        except MemoryError:
+            outcome = budget.last_refusal
         except Refusal as refusal:
-            outcome = refusal
+            outcome = type(refusal)(*refusal.args)  # Its traceback would hold this frame.
         return pickle.dumps((self._life, outcome), pickle.HIGHEST_PROTOCOL)
 
 

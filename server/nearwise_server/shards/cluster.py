@@ -9,7 +9,8 @@ from weakref import WeakValueDictionary
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from nearwise_server.core.errors import Refusal, Unavailable
+from nearwise_server.core.errors import Overloaded, Refusal, Unavailable
+from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.shards.actor import LOST, Call, RemoteRef, Shard, keep, retain
 from nearwise_server.shards.placement import Place
@@ -26,7 +27,7 @@ class Cluster:
         self.memory_limit = memory_limit  # Of each shard; by default a share of its machine.
         self.lives: tuple[str, ...] = ()  # Tells each shard from those that had its place before.
         self.in_doubt = threading.Event()  # Set when some value may have been lost.
-        self._actors = [shard.remote() for _ in range(size)]
+        self._actors = [shard.remote(memory_limit) for _ in range(size)]
         self._held: WeakValueDictionary[int, RemoteRef] = WeakValueDictionary()
         self._numbers_used = 0
         self._lock = threading.Lock()
@@ -71,17 +72,19 @@ class Cluster:
 
     def _send(self, calls: Mapping[int, Call]) -> list[Any]:
         return [
-            self._actors[shard].run.remote(pickle.dumps(call, pickle.HIGHEST_PROTOCOL))
+            self._actors[shard].run.remote(
+                pickle.dumps(call, pickle.HIGHEST_PROTOCOL), budget.is_insisting
+            )
             for shard, call in calls.items()
         ]
 
     def _receive(self, replies: list[Any]) -> list[tuple[str, Any]]:
         outcomes = [pickle.loads(reply) for reply in self._wait(replies)]
         for _, outcome in outcomes:
-            if isinstance(outcome, Unavailable):
+            if isinstance(outcome, Unavailable) and not isinstance(outcome, Overloaded):
                 self.in_doubt.set()
             if isinstance(outcome, Refusal):
-                raise outcome
+                raise type(outcome)(*outcome.args)  # A copy, as this frame holds the original.
         return outcomes
 
     def _wait(self, replies: list[Any]) -> Any:

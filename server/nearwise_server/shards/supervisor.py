@@ -13,7 +13,7 @@ from nearwise_server.catalog.collections.collection import COLLECTION, Collectio
 from nearwise_server.catalog.state import Kind
 from nearwise_server.core.background import BackgroundLoop
 from nearwise_server.core.errors import CannotStart, Refusal
-from nearwise_server.core.memory import return_freed_memory
+from nearwise_server.core.machine import return_freed_memory
 from nearwise_server.core.parallel import caller_is_waiting
 from nearwise_server.search.warm_up import warm_up
 from nearwise_server.shards import merging

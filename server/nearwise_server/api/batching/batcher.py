@@ -14,6 +14,7 @@ from google.protobuf.message import Message
 from nearwise_server.api.admission import Admission, Call
 from nearwise_server.api.batching.rules import Rule
 from nearwise_server.api.refusals import refusal_for
+from nearwise_server.core.array_allocator import meter_arrays
 from nearwise_server.core.errors import Cancelled, Refusal
 from nearwise_server.core.event_loop import NeedsThread, on_event_loop
 from nearwise_server.core.parallel import CORES, caller_is_waiting
@@ -64,7 +65,7 @@ class Batcher:
     def __init__(self, admission: Admission, loop: asyncio.AbstractEventLoop) -> None:
         self._admission, self._loop = admission, loop
         self._queues: dict[Hashable, _Queue] = {}
-        self._threads = ThreadPoolExecutor(_THREADS, "batch")
+        self._threads = ThreadPoolExecutor(_THREADS, "batch", meter_arrays)
         self._loop_context = Context()
         self._loop_context.run(on_event_loop.set, True)
 

@@ -10,8 +10,6 @@ from nearwise_server.core.limits import REPLY_PART_BYTES
 
 
 class Handler:
-    gathers_parts = False  # A restore is done with each part before it takes the next.
-
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 

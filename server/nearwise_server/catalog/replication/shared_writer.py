@@ -1,10 +1,11 @@
 """The path of a write when other processes write too: optimistic, and redone on a conflict."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from nearwise_server.catalog.commit_queue import Key
 from nearwise_server.catalog.replication.follower import Follower
+from nearwise_server.catalog.scope import Scope
 from nearwise_server.catalog.writer import Outcome, Planner, Request, Writer
 from nearwise_server.core.errors import Cancelled, Refusal, Unavailable
 from nearwise_server.core.parallel import check_cancelled
@@ -20,11 +21,14 @@ class SharedWriter:
 
     def write_each(self, key: Key, plan: Planner, requests: Sequence[Request]) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
-        is_claimed = self._follower.is_contended(key)
+        if not requests:
+            return []
+        scope = requests[0].scope
+        is_claimed = self._follower.is_contended(key) or scope.max_stored_bytes is not None
         try:
             while left := {n: each for n, each in enumerate(requests) if n not in outcomes}:
                 check_cancelled()
-                with self._store.claim([key]) if is_claimed else nullcontext():
+                with self._claim([key], scope) if is_claimed else nullcontext():
                     self._follower.refresh(key)
                     tried = self._writer.write_each(key, plan, list(left.values()), is_claimed)
                 ended = dict(zip(left, tried, strict=True))
@@ -39,19 +43,28 @@ class SharedWriter:
             return [outcomes.get(n, failure) for n in range(len(requests))]
         return [outcomes[n] for n in range(len(requests))]
 
-    def write_all(self, plans: dict[Key, Planner], digest: bytes | None) -> int:
+    def write_all(self, plans: dict[Key, Planner], digest: bytes | None, scope: Scope) -> int:
         while True:
             check_cancelled()
             try:
-                with self._store.claim(plans):
+                with self._claim(plans, scope):
                     for key in plans:
                         self._follower.refresh(key)
-                    return self._writer.write_all(plans, digest, is_claimed=True)
+                    return self._writer.write_all(plans, digest, scope, is_claimed=True)
             except Refusal as refusal:
                 if not _is_final(refusal) and (receipt := self._earlier(plans, digest)):
                     return receipt.revision
                 if not isinstance(refusal, Conflict):
                     raise
+
+    @contextmanager
+    def _claim(self, keys: Collection[Key], scope: Scope) -> Iterator[None]:
+        """Writes under one quota take turns across processes, so that each counts all before it."""
+        quotas = [] if scope.max_stored_bytes is None else [("quota", scope.prefix)]
+        with self._store.claim([*keys, *quotas]):
+            if quotas:
+                self._follower.catch_up()
+            yield
 
     def _earlier(self, keys: Iterable[Key], digest: bytes | None) -> Receipt | None:
         receipt = self._store.receipt(digest) if digest else None
