@@ -41,6 +41,7 @@ class MeasureName(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MEASURE_NAME_FUZZY_MINKOWSKI: _ClassVar[MeasureName]
     MEASURE_NAME_FUZZY_HAMMING: _ClassVar[MeasureName]
     MEASURE_NAME_GOWER: _ClassVar[MeasureName]
+    MEASURE_NAME_HAVERSINE: _ClassVar[MeasureName]
 
 class Scaling(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -102,6 +103,7 @@ MEASURE_NAME_BREGMAN: MeasureName
 MEASURE_NAME_FUZZY_MINKOWSKI: MeasureName
 MEASURE_NAME_FUZZY_HAMMING: MeasureName
 MEASURE_NAME_GOWER: MeasureName
+MEASURE_NAME_HAVERSINE: MeasureName
 SCALING_UNSPECIFIED: Scaling
 SCALING_NONE: Scaling
 SCALING_ZSCORE: Scaling

@@ -14,17 +14,19 @@ from nearwise_server.jit.decorators import helper, inline, kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.coordinates import weighed
 from nearwise_server.measures.definition import transformed
+from nearwise_server.measures.differences import add_gaps
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import IN_ORDER, LARGEST_ORDINARY, RUN, SMALLEST_ORDINARY
 from nearwise_server.measures.scorer import Side
 from nearwise_server.measures.vectors import score_counts, score_products
 
+_SET_RATIOS = (f.JACCARD, f.DICE, f.OVERLAP, f.CONTAINMENT, f.TVERSKY)
 # Dense columns are added this many at a time, so that the sums stay in the fastest cache.
 _TILE = 512
 
 
-class Blocks:
-    """Made by `blocks_for`."""
+class MatrixBlocks:
+    """Two sets of rows, the right one transposed. Made by `blocks_for`."""
 
     def __init__(self, formula: Formula, left: Rows, right: Rows) -> None:
         self._formula = formula
@@ -46,17 +48,17 @@ class Blocks:
         left = self._left.between(rows.start, rows.stop)
         lefts, rights = self._left_squares[rows], self._right_squares[columns]
         scores = np.zeros((len(lefts), len(rights)))
-        if self._formula.code >= f.MINKOWSKI:
-            lanes = np.empty((4, _TILE))
-            _fill_gaps(self._formula, left, self._columns.weights, columns.start, lanes, scores)
+        if _adds_plain_gaps(self._formula):
+            partial = np.empty((4, _TILE))
+            _fill_gaps(self._formula, left, self._columns.weights, columns.start, partial, scores)
         else:
             _fill_products(self._formula, left, lefts, self._columns, columns.start, rights, scores)
         return scores
 
 
-def blocks_for(formula: Formula, left: Side, right: Side) -> Blocks | None:
+def blocks_for(formula: Formula, left: Side, right: Side) -> MatrixBlocks | None:
     """Returns None if the measure or the items need the definition pair by pair."""
-    if formula.code < f.SMC:
+    if formula.code in _SET_RATIOS:
         formula = formula._replace(binary=True)
     elif formula.code in (f.COSINE, f.TANIMOTO):
         if left.longest + right.longest > IN_ORDER:
@@ -65,11 +67,13 @@ def blocks_for(formula: Formula, left: Side, right: Side) -> Blocks | None:
         return None
     both = [side.rows._replace(weights=weighed(formula, side.rows)) for side in (left, right)]
     ordinary = all(_are_ordinary(rows.weights) for rows in (*both, left.rows, right.rows))
-    return Blocks(formula, *both) if ordinary and len(left) and len(right) else None
+    return MatrixBlocks(formula, *both) if ordinary and len(left) and len(right) else None
 
 
 def _adds_plain_gaps(formula: Formula) -> bool:
-    is_plain = formula.dense and not (len(formula.table) or len(formula.gains) or formula.sublinear)
+    is_plain = formula.dense and not (
+        len(formula.table) or len(formula.feature_weights) or formula.sublinear
+    )
     return is_plain and formula.code in (f.MINKOWSKI, f.SQUARED) and formula.alpha in (1, 2)
 
 
@@ -79,7 +83,7 @@ def _are_ordinary(weights: Floats) -> bool:
 
 
 def _squares(rows: Rows) -> Floats:
-    """`bincount` adds in order."""
+    """Returns each row's sum of squares. `bincount` adds in order, as the definition does."""
     owners: Ints = np.arange(rows.height).repeat(rows.lengths)
     return np.bincount(owners, rows.weights * rows.weights, rows.height).astype(np.float64)
 
@@ -129,7 +133,7 @@ def _fill_products(
         sums, own = scores[row], lefts[row]
         if not formula.dense:
             _add_sparse(left, row, columns, first, sums)
-        if formula.code < f.SMC:
+        if formula.code in _SET_RATIOS:
             for j in range(len(sums)):
                 sums[j] = score_counts(formula, sums[j], own, rights[j])
         else:
@@ -139,32 +143,25 @@ def _fill_products(
             sums[j] = transformed(formula, sums[j])
 
 
-@inline
-def _add_gaps(is_squared: bool, value: float, column: Floats, sums: Floats) -> None:
-    for j in range(len(sums)):
-        apart = abs(value - column[j])
-        sums[j] += apart * apart if is_squared else apart
-
-
 @kernel
 def _fill_gaps(
-    formula: Formula, left: Rows, columns: Floats, first: int, lanes: Floats, scores: Floats
+    formula: Formula, left: Rows, columns: Floats, first: int, partial: Floats, scores: Floats
 ) -> None:
-    """Adds in the four lanes of `pair.total`."""
-    width, is_squared = left.offsets[1], formula.alpha == 2
+    """Keeps the four partial sums of `pair.total`, so that the scores have the same bits."""
+    width, order = left.offsets[1], formula.alpha
     height, whole = len(columns) // width, width & ~3
     for start in range(0, scores.shape[1], _TILE):
         for row in range(len(scores)):
             values, sums = left.weights[row * width :], scores[row][start : start + _TILE]
-            lanes[:] = 0.0
+            partial[:] = 0.0
             for k in range(whole):
                 column = columns[k * height + first + start :]
-                _add_gaps(is_squared, values[k], column, lanes[k & 3][: len(sums)])
+                add_gaps(order, values[k], column, partial[k & 3][: len(sums)])
             for j in range(len(sums)):
-                sums[j] = (lanes[0, j] + lanes[2, j]) + (lanes[1, j] + lanes[3, j])
+                sums[j] = (partial[0, j] + partial[2, j]) + (partial[1, j] + partial[3, j])
             for k in range(whole, width):
-                _add_gaps(is_squared, values[k], columns[k * height + first + start :], sums)
-            for j in range(len(sums) if is_squared and formula.code == f.MINKOWSKI else 0):
+                add_gaps(order, values[k], columns[k * height + first + start :], sums)
+            for j in range(len(sums) if order == 2 and formula.code == f.MINKOWSKI else 0):
                 sums[j] = math.sqrt(sums[j])
             for j in range(len(sums) if formula.transform else 0):
                 sums[j] = transformed(formula, sums[j])

@@ -51,8 +51,8 @@ def matrix(scorer: Scorer, left: Side, right: Side) -> Iterator[Floats]:
         scorer.check(left)
         scorer.check(right)
         height = _CELLS_PER_BLOCK // len(right)
-        strips, columns = starmap(slice, spans(len(left), height)), slice(0, len(right))
-        return in_parallel(lambda rows: blocks.scores(rows, columns).ravel(), strips)
+        bands, columns = starmap(slice, spans(len(left), height)), slice(0, len(right))
+        return in_parallel(lambda rows: blocks.scores(rows, columns).ravel(), bands)
     return _score_chunks(scorer, left, right, cells, lambda cells: np.divmod(cells, len(right)))
 
 

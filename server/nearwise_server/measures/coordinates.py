@@ -41,4 +41,6 @@ def _weigh_rows(formula: Formula, rows: Rows, pair: Pair, values: Floats) -> Non
         count = load(formula, rows, row, pair)
         if len(formula.table) > f.SCALE:
             standardize(formula.table, pair.x[:count])
-        weigh(formula, pair.x[:count], pair.gains[:count], 1.0, values[rows.offsets[row] :])
+        weigh(
+            formula, pair.x[:count], pair.feature_weights[:count], 1.0, values[rows.offsets[row] :]
+        )

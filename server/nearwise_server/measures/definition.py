@@ -7,24 +7,29 @@ from nearwise_server.items.rows import Rows
 from nearwise_server.jit.decorators import helper, inline, kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures import vectors
-from nearwise_server.measures.differences import difference, standardize
-from nearwise_server.measures.distributions import divergence
+from nearwise_server.measures.differences import DIFFERENCES, difference, standardize
+from nearwise_server.measures.distributions import DIVERGENCES, divergence
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.gower import gower
+from nearwise_server.measures.haversine import haversine
 from nearwise_server.measures.pair import Pair, align, shared_count, support_size
 
 
 @inline
 def _define(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
     code = formula.code
-    if f.MINKOWSKI <= code <= f.GOWER:
-        return gower(formula, pair, count) if code == f.GOWER else difference(formula, pair, count)
+    if code in DIFFERENCES:
+        return difference(formula, pair, count)
+    if code == f.GOWER:
+        return gower(formula, pair, count)
+    if code == f.HAVERSINE:
+        return haversine(pair)
     if len(formula.table):
         standardize(formula.table, pair.x[:count])
         standardize(formula.table, pair.y[:count])
     if code in (f.COSINE, f.TANIMOTO):
         return vectors.cosine_or_tanimoto(formula, pair, count)
-    if code <= f.SMC:
+    if code in vectors.SETS:
         return vectors.sets(formula, pair, count)
     if code == f.HAMMING:
         return vectors.hamming(formula, pair, count)
@@ -38,7 +43,9 @@ def _define(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
         return vectors.bm25(formula, pair, count)
     if code == f.SUPPORT:
         return support_size(formula, pair, count), 0.0
-    return divergence(formula, pair, count)
+    if code in DIVERGENCES:
+        return divergence(formula, pair, count)
+    return math.nan, math.nan
 
 
 @helper

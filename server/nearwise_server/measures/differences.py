@@ -7,12 +7,23 @@ import math
 
 import numpy as np
 
-from nearwise_server.core.arrays import Floats
+from nearwise_server.core.arrays import Array, Floats
 from nearwise_server.jit.decorators import helper, inline
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import Pair, inner, peak, scale_for, total
 from nearwise_server.measures.vectors import term_frequency
+
+# The measures that `difference` defines.
+DIFFERENCES = (
+    f.MINKOWSKI,
+    f.RBF,
+    f.SQUARED,
+    f.MAHALANOBIS,
+    f.GENERALIZED_KL,
+    f.ITAKURA_SAITO,
+    f.FUZZY,
+)
 
 # A sum of powers in this range has lost nothing that matters to overflow or underflow.
 _SMALLEST_SUM, _LARGEST_SUM = 1e-200, 1e200
@@ -24,6 +35,19 @@ _DOWNSCALE = 2.0**-200
 def gap(a: float, b: float, scale: float) -> float:
     """Returns (a - b) * scale for a power of two, even if the difference alone overflows."""
     return (a - b) * scale if abs(a - b) < np.inf else a * scale - b * scale
+
+
+@inline
+def add_gaps(order: float, value: float, column: Array, sums: Array) -> None:
+    """Adds one position to many rows' norms of order 1, 2 or infinity, before any root."""
+    if order == np.inf:
+        for i in range(len(sums)):
+            apart = abs(column[i] - value)
+            sums[i] = apart if apart > sums[i] else sums[i]  # Unlike `max`, this vectorises.
+    else:
+        for i in range(len(sums)):
+            apart = abs(column[i] - value)
+            sums[i] += apart * apart if order == 2 else apart
 
 
 @helper
@@ -38,7 +62,7 @@ def standardize(table: Floats, values: Floats) -> None:
 def _fill_gaps(formula: Formula, pair: Pair, count: int, scale: float) -> None:
     """Leaves each position's absolute difference in `u`, and its weight in `v`."""
     x, y, u, v, table = pair.x[:count], pair.y[:count], pair.u, pair.v, formula.table
-    if not (len(table) or len(formula.gains) or formula.binary):
+    if not (len(table) or len(formula.feature_weights) or formula.binary):
         for i in range(count):
             u[i], v[i] = abs(gap(x[i], y[i], scale)), 1.0
         return
@@ -47,7 +71,7 @@ def _fill_gaps(formula: Formula, pair: Pair, count: int, scale: float) -> None:
         if len(table) > f.SCALE:
             apart = gap(a, b, scale * table[f.SCALE, i]) / table[f.SPREAD, i]
         else:
-            apart = gap(a, b, scale) * pair.gains[i]
+            apart = gap(a, b, scale) * pair.feature_weights[i]
         v[i] = table[f.WEIGHT, np.uint32(pair.features[i])] if len(table) else 1.0
         u[i] = abs(apart) if v[i] else 0.0
 

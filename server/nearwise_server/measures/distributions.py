@@ -16,6 +16,9 @@ from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.logarithm import log
 from nearwise_server.measures.pair import Pair, shared_count, support_size, total
 
+# The measures that `divergence` defines.
+DIVERGENCES = (f.KL, f.CROSS_ENTROPY, f.PSI, f.JS, f.JS_DISTANCE, f.HELLINGER, f.TOTAL_VARIATION)
+
 _LN2 = math.log(2)
 # Below this a probability has lost digits, so its logarithm is taken from the raw numbers.
 _TINY = 1e-290
@@ -38,24 +41,24 @@ class Mixture(NamedTuple):
 
 @helper
 def background_of(formula: Formula, pair: Pair, count: int) -> Background:
-    """Turns the gains into background probabilities, with the absent features' share at the end."""
-    gains = pair.gains[: count + 1]
-    pair.x[count] = pair.y[count] = gains[count] = 0.0
+    """Turns the feature weights into background probabilities, with the absent features' last."""
+    shares = pair.feature_weights[: count + 1]
+    pair.x[count] = pair.y[count] = shares[count] = 0.0
     if formula.smoothing == f.NO_SMOOTHING:
         return Background(0.0, 1.0, 0.0)
     support = formula.dimension if formula.dimension else support_size(formula, pair, count)
-    weight = 1 + (support - 1) * formula.default_gain
-    absent = 1 - total(gains) / weight
-    if absent < 1e-15 or (formula.default_gain and count >= support):
+    weight = 1 + (support - 1) * formula.unseen_weight
+    absent = 1 - total(shares) / weight
+    if absent < 1e-15 or (formula.unseen_weight and count >= support):
         absent = 0.0
     for i in range(count):
-        gains[i] /= weight
-    gains[count] = absent
+        shares[i] /= weight
+    shares[count] = absent
     return Background(support, weight, absent)
 
 
 @helper
-def smooth(formula: Formula, support: float, raw: Floats, gains: Floats, out: Floats) -> Mixture:
+def smooth(formula: Formula, support: float, raw: Floats, shares: Floats, out: Floats) -> Mixture:
     """Writes one side's probabilities, which are NaN if it has no mass."""
     scale, mass = 1.0, total(raw)
     if mass > 1e300:
@@ -70,15 +73,15 @@ def smooth(formula: Formula, support: float, raw: Floats, gains: Floats, out: Fl
         side = Mixture(scale, mass + prior, prior, mass + prior)
     prior_share = side.prior / side.prior_total
     for i in range(len(raw)):
-        out[i] = raw[i] / side.own_total * side.own + prior_share * gains[i]
+        out[i] = raw[i] / side.own_total * side.own + prior_share * shares[i]
     return side
 
 
 @helper
-def _log_probability(side: Mixture, raw: float, gain: float) -> float:
+def _log_probability(side: Mixture, raw: float, share: float) -> float:
     """Works in logarithms throughout, for a probability that underflows."""
     own = np.log(raw) + np.log(side.own) - np.log(side.own_total)
-    prior = np.log(gain) + np.log(side.prior) - np.log(side.prior_total)
+    prior = np.log(share) + np.log(side.prior) - np.log(side.prior_total)
     larger = max(own, prior)
     return float(
         larger + np.log1p(np.exp(min(own, prior) - larger)) if larger > -np.inf else larger
@@ -95,7 +98,7 @@ def _log_terms(formula: Formula, pair: Pair, count: int, left: Mixture, right: M
     is_cross_entropy, tiny = formula.code == f.CROSS_ENTROPY, 0
     for i in range(len(terms)):
         p, q = u[i], v[i]
-        tiny += (min(p, q) <= _TINY) & (x[i] + y[i] + pair.gains[i] != 0)
+        tiny += (min(p, q) <= _TINY) & (x[i] + y[i] + pair.feature_weights[i] != 0)
         if is_psi:
             # Either order of the sides then gives the same bits.
             p, q = max(p, q), min(p, q)
@@ -107,8 +110,8 @@ def _log_terms(formula: Formula, pair: Pair, count: int, left: Mixture, right: M
             terms[i] = np.inf if is_psi and y[i] else 0.0
             continue
         factor = u[i] - v[i] if is_psi else u[i]
-        log_p = _log_probability(left, x[i], pair.gains[i])
-        log_q = _log_probability(right, y[i], pair.gains[i])
+        log_p = _log_probability(left, x[i], pair.feature_weights[i])
+        log_q = _log_probability(right, y[i], pair.feature_weights[i])
         if log_p == -np.inf:
             terms[i] = np.inf if is_psi and log_q > -np.inf else 0.0
         elif log_q == -np.inf:
@@ -123,13 +126,13 @@ def absent_entropy(formula: Formula, pair: Pair, count: int, background: Backgro
 
     Unlike the divergences, cross entropy changes when those are merged into one position.
     """
-    default = formula.default_gain
+    default = formula.unseen_weight
     information = formula.background_information
     if default:
         information += (background.support - formula.live_features) * default * math.log(default)
-    for gain in pair.gains[:count]:
-        if gain:
-            information -= gain * background.weight * math.log(gain * background.weight)
+    for share in pair.feature_weights[:count]:
+        if share:
+            information -= share * background.weight * math.log(share * background.weight)
     absent_weight = background.absent * background.weight
     return max(math.log(absent_weight) - information / absent_weight, 0.0)
 
@@ -170,12 +173,12 @@ def _bounded_divergence(formula: Formula, pair: Pair, count: int) -> tuple[float
 def divergence(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
     """Returns the score, and the factor that turns its terms into contributions."""
     background = background_of(formula, pair, count)
-    size, gains = count + 1, pair.gains[: count + 1]
-    left = smooth(formula, background.support, pair.x[:size], gains, pair.u[:size])
-    right = smooth(formula, background.support, pair.y[:size], gains, pair.v[:size])
+    size, shares = count + 1, pair.feature_weights[: count + 1]
+    left = smooth(formula, background.support, pair.x[:size], shares, pair.u[:size])
+    right = smooth(formula, background.support, pair.y[:size], shares, pair.v[:size])
     if left.own_total == 0 or right.own_total == 0:
         return np.nan, np.nan
-    if formula.code > f.PSI:
+    if formula.code not in (f.KL, f.CROSS_ENTROPY, f.PSI):
         return _bounded_divergence(formula, pair, count)
     _log_terms(formula, pair, count, left, right)
     if formula.code == f.CROSS_ENTROPY and background.absent:

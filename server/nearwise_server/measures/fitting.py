@@ -42,6 +42,8 @@ def fit(
     if attributes is not None:
         fields: _Fields = gower_fields(measure, source, attributes)
         return Scorer(measure, formula._replace(dense=True, **fields), space, attributes)
+    if measure.spec.columns and width:
+        _check_columns(measure, source, width)
     if 0 < formula.dimension < width:
         raise InvalidInput(
             f"`dimension` is {formula.dimension:.0f}, but vectors have length {width}"
@@ -82,27 +84,46 @@ def _check_kind(measure: Measure, dense: bool, are_records: bool) -> None:
         raise InvalidInput(f"{needy} needs dense vectors, and these items are sparse")
 
 
+def _check_columns(measure: Measure, statistics: Statistics | None, width: int) -> None:
+    """Refuses vectors of the wrong length, and a collection that holds a value out of range."""
+    columns = measure.spec.columns
+    if width != len(columns):
+        names = ", ".join(column.name for column in columns)
+        raise InvalidInput(f"{measure.name} needs vectors of ({names}), not of length {width}")
+    if statistics is None or not statistics.item_count:
+        return
+    for (name, limit), largest in zip(columns, statistics.moments(width).largest, strict=True):
+        if largest > limit:
+            raise InvalidInput(
+                f"the collection holds a {name} of magnitude {largest:g}, "
+                f"but {measure.name} needs one from {-limit:g} to {limit:g}"
+            )
+
+
 def _fitted(measure: Measure, statistics: Statistics) -> _Fields:
     if measure.is_tfidf:
-        return _gains(statistics.idf)
+        return _feature_weights(statistics.idf)
     if measure.spec.code == f.BM25:
         length, scale = statistics.mean_length
-        return _gains(statistics.bm25_idf) | {"mean_length": length, "length_scale": scale}
+        return _feature_weights(statistics.bm25_idf) | {
+            "mean_length": length,
+            "length_scale": scale,
+        }
     if measure.formula.smoothing in (f.DIRICHLET, f.JELINEK_MERCER):
         unused = len(statistics.frequencies) - statistics.live_features
         return _background(statistics.background, unused + 1)
     return {}
 
 
-def _gains(values: Floats) -> _Fields:
+def _feature_weights(values: Floats) -> _Fields:
     """The last value is that of unseen features."""
-    return {"gains": values, "default_gain": float(values[-1])}
+    return {"feature_weights": values, "unseen_weight": float(values[-1])}
 
 
 def _background(weights: Floats, not_live: int = 0) -> _Fields:
     information = weights * np.log(np.where(weights > 0, weights, 1))
     live_information = float(information.sum() - not_live * information[-1])
-    return _gains(weights) | {"background_information": live_information}
+    return _feature_weights(weights) | {"background_information": live_information}
 
 
 def _given_background(given: dict[str, list[Any]], space: FeatureSpace, width: int) -> Floats:

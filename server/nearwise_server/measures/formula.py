@@ -7,15 +7,14 @@ import numpy as np
 from nearwise_server.core.arrays import Codes, Floats
 
 # Measures. Kernels choose by these codes, as passing a function would defeat numba's cache.
+# A code only names a definition: all else about a measure is declared in `registry.py`.
 JACCARD, DICE, OVERLAP, CONTAINMENT, TVERSKY, SMC = range(6)
-HAMMING, WEIGHTED_JACCARD, TANIMOTO, COSINE, DOT, PEARSON, BM25 = range(10, 17)
-MINKOWSKI, RBF, SQUARED, MAHALANOBIS, GENERALIZED_KL, ITAKURA_SAITO, FUZZY, GOWER = range(20, 28)
-KL, CROSS_ENTROPY, PSI, JS, JS_DISTANCE, HELLINGER, TOTAL_VARIATION = range(40, 47)
+HAMMING, WEIGHTED_JACCARD, TANIMOTO, COSINE, DOT, PEARSON, BM25 = range(6, 13)
+MINKOWSKI, RBF, SQUARED, MAHALANOBIS, GENERALIZED_KL, ITAKURA_SAITO, FUZZY, GOWER = range(13, 21)
+KL, CROSS_ENTROPY, PSI, JS, JS_DISTANCE, HELLINGER, TOTAL_VARIATION = range(21, 28)
+HAVERSINE = 28
 # Not a measure: the size of a pair's support, which some parameters are checked against.
-SUPPORT = 60
-
-# On weights of 0 and 1 these are functions of three counts, as the set measures always are.
-COUNTED_WHEN_BINARY = (HAMMING, WEIGHTED_JACCARD, TANIMOTO, COSINE, DOT)
+SUPPORT = -1
 
 NO_SMOOTHING, ADDITIVE, DIRICHLET, JELINEK_MERCER = range(4)
 
@@ -43,9 +42,9 @@ class Formula(NamedTuple):
     dimension: float = 0.0  # 0 if not given.
     smoothing: int = NO_SMOOTHING
     strength: float = 0.0
-    # A number for each feature: its IDF, or its background weight.
-    gains: Floats = np.empty(0)
-    default_gain: float = 1.0  # That of a feature past the end of `gains`.
+    # Each feature's IDF or background weight. Gower keeps the positions of ordinal levels here.
+    feature_weights: Floats = np.empty(0)
+    unseen_weight: float = 1.0  # Of a feature past the end of `feature_weights`.
     # The sum of w ln w over the background weights of the live features.
     background_information: float = 0.0
     frequencies: Codes = np.empty(0, np.int32)  # How many live items have each feature.
@@ -54,3 +53,4 @@ class Formula(NamedTuple):
     mean_length: float = 0.0
     length_scale: float = 1.0
     table: Floats = np.empty((0, 0))  # A column for each feature.
+    bound: int = 0  # Which function in `bounds.py` limits the score. A search's plan sets it.

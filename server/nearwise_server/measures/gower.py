@@ -12,7 +12,7 @@ from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.moments import Moments
 from nearwise_server.measures.pair import Pair, total
 
-# Its own rows of the table. An ordinal column's numbers are the gains from FIRST up to LAST.
+# Its own rows of the table. An ordinal column's positions are feature_weights[FIRST:LAST].
 KIND, FIRST, LAST = range(f.SPREAD + 1, f.SPREAD + 4)
 # The kinds. LEVELS has a position for each level, and RANKS the distinct values in order.
 MATCH, ASYMMETRIC, NUMERIC, LEVELS, RANKS = range(5)
@@ -25,12 +25,12 @@ def _position(formula: Formula, column: int, value: float) -> float:
     if kind < LEVELS:
         return value
     if kind == LEVELS:
-        return float(formula.gains[first + int(value)])
+        return float(formula.feature_weights[first + int(value)])
     low, high, seen = first, int(formula.table[LAST, column]), False
     while low < high:
         middle = (low + high) // 2
-        seen |= formula.gains[middle] == value
-        low, high = (middle + 1, high) if formula.gains[middle] < value else (low, middle)
+        seen |= formula.feature_weights[middle] == value
+        low, high = (middle + 1, high) if formula.feature_weights[middle] < value else (low, middle)
     return low - first - (0.0 if seen else 0.5)
 
 
@@ -62,14 +62,14 @@ def place(formula: Formula, records: Floats) -> None:
 
 
 def fit_columns(attributes: Attributes, moments: Moments | None) -> tuple[Floats, Floats]:
-    """Returns the table and the gains. Without a collection, the schema must say everything."""
-    table, gains = np.zeros((LAST + 1, len(attributes))), [np.empty(0)]
+    """Returns the table and the ordinal positions. With no collection, the schema must say all."""
+    table, positions = np.zeros((LAST + 1, len(attributes))), [np.empty(0)]
     for column, attribute in enumerate(attributes):
         kind, scale, spread, numbers = _fit_column(attribute, column, moments)
         first = table[LAST, column - 1]
         table[:, column] = attribute.weight, scale, spread, kind, first, first + len(numbers)
-        gains.append(numbers)
-    return table, np.concatenate(gains)
+        positions.append(numbers)
+    return table, np.concatenate(positions)
 
 
 def _fit_column(

@@ -105,7 +105,8 @@ class Measure:
         # Bulky parameters may collide: that costs an index's time, and never its safety.
         given = b"" if self.given_table is None else self.given_table.tobytes()
         weights = "" if self.spec.code == f.GOWER else repr(self.parameters.get("weights"))
-        return self.formula.alpha, *shaping, hash((given, weights))
+        code = f.MINKOWSKI if self.spec.code in (f.RBF, f.SQUARED) else self.spec.code
+        return code, self.formula.alpha, *shaping, hash((given, weights))
 
     @property
     def is_euclidean(self) -> bool:
@@ -148,9 +149,7 @@ class Measure:
     def unit(self) -> str:
         if self.parameters["transform"] != "none":
             return ""
-        if self.spec.code in (f.PSI, f.GENERALIZED_KL):
-            return "nats"
-        unit = unit_of(self.parameters["base"]) if "base" in self.parameters else ""
+        unit = unit_of(self.parameters["base"]) if "base" in self.parameters else self.spec.unit
         return f"square root of {unit}" if self.spec.code == f.JS_DISTANCE else unit
 
     @lazy

@@ -124,7 +124,8 @@ class Moments:
     def __init__(self, ask: Callable[..., list[Floats]], count: int, width: int) -> None:
         self._ask, self.count = ask, count
         low, high = np.nan_to_num(_ends(np.vstack([np.empty((0, width)), *ask(Block.ends)])))
-        self.scale = scales_for(np.maximum(-low, high))
+        self.largest: Floats = np.maximum(-low, high)  # Each column's largest magnitude, unscaled.
+        self.scale = scales_for(self.largest)
         self.origin: Floats = low * self.scale
         self.span: Floats = high * self.scale - self.origin
         self._distinct: dict[int, Floats] = {}

@@ -30,7 +30,7 @@ class Pair(NamedTuple):
     y: Floats
     u: Floats  # The weights after weighting, scaling or smoothing.
     v: Floats
-    gains: Floats  # Each feature's number from the formula.
+    feature_weights: Floats  # Each feature's number from the formula.
     terms: Floats  # What each feature adds to the score. One more stands for all absent features.
 
 
@@ -76,40 +76,44 @@ def _copy(rows: Rows, row: int, pair: Pair, target: Floats) -> int:
 
 
 @inline
-def gain_of(formula: Formula, feature: int) -> float:
+def feature_weight(formula: Formula, feature: int) -> float:
     at = np.uint32(feature)
-    return float(formula.gains[at]) if at < len(formula.gains) else formula.default_gain
+    return (
+        float(formula.feature_weights[at])
+        if at < len(formula.feature_weights)
+        else formula.unseen_weight
+    )
 
 
 @inline
-def _look_up_gains(formula: Formula, pair: Pair, count: int) -> None:
-    gains = pair.gains[:count]
+def _look_up_feature_weights(formula: Formula, pair: Pair, count: int) -> None:
+    feature_weights = pair.feature_weights[:count]
     for i in range(count):
-        gains[i] = gain_of(formula, pair.features[i])
+        feature_weights[i] = feature_weight(formula, pair.features[i])
 
 
 @inline
 def align(formula: Formula, left: Rows, i: int, right: Rows, j: int, pair: Pair) -> int:
-    """Fills `x`, `y` and `gains` from two rows, and returns the number of positions."""
+    """Fills `x`, `y` and `feature_weights` from two rows, and returns the number of positions."""
     if formula.dense:
         _copy(left, i, pair, pair.x)
         count = _copy(right, j, pair, pair.y)
     else:
         count = _merge(left, i, right, j, pair)
-    _look_up_gains(formula, pair, count)
+    _look_up_feature_weights(formula, pair, count)
     return count
 
 
 @inline
 def load(formula: Formula, rows: Rows, row: int, pair: Pair) -> int:
-    """Fills `x` and `gains` from one row, and returns the number of positions."""
+    """Fills `x` and `feature_weights` from one row, and returns the number of positions."""
     if formula.dense:
         count = _copy(rows, row, pair, pair.x)
     else:
         count = _append(
             rows, rows.offsets[row], rows.offsets[row + 1], pair.features, pair.x, pair.y
         )
-    _look_up_gains(formula, pair, count)
+    _look_up_feature_weights(formula, pair, count)
     return count
 
 

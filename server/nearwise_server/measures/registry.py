@@ -1,11 +1,17 @@
-"""The table of measures: what each is called, what it takes, and the laws that it keeps."""
+"""The table of measures: what each is called, what it takes, its laws, and how search bounds it.
+
+Every default is the safe one. An entry that declares nothing is searched by scoring every row.
+"""
 
 import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
+from nearwise_server.measures import bound_rules as rules
+from nearwise_server.measures import bounds as b
 from nearwise_server.measures import formula as f
+from nearwise_server.measures.haversine import EARTH_RADIUS
 
 
 class Family(Enum):
@@ -14,6 +20,21 @@ class Family(Enum):
     RANKING = auto()  # Reads raw counts, with a collection's statistics.
     PLAIN = auto()  # Reads raw values.
     DISTRIBUTION = auto()  # Reads raw weights, normalised by their total.
+
+
+class Disjoint(Enum):
+    """The score of two sparse items that share no feature, when there is no smoothing."""
+
+    UNKNOWN = auto()
+    WORST = auto()  # The far end of the measure's range.
+    ZERO = auto()  # 0, which is the worst unless some weight is negative.
+
+
+class Column(NamedTuple):
+    """One position of a vector whose length and meaning the measure fixes."""
+
+    name: str
+    limit: float  # The largest magnitude that it may have.
 
 
 @dataclass(frozen=True)
@@ -34,6 +55,10 @@ class Spec:
     non_negative: bool = False  # Whether it refuses negative weights.
     dense_only: bool = False
     order: float = 0.0  # Of its norm, unless `p` says.
+    unit: str = ""
+    columns: tuple[Column, ...] = ()
+    bound: rules.Rule = rules.unbounded
+    disjoint: Disjoint = Disjoint.UNKNOWN
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -47,20 +72,13 @@ class Spec:
         return (*self.takes, *shared[self.family], "transform")
 
 
-def _divergence(
-    name: str, code: int, formula: str, *takes: str, highest: float = math.inf, **laws: bool
-) -> Spec:
-    return Spec(
-        name,
-        code,
-        Family.DISTRIBUTION,
-        formula,
-        takes,
-        larger_is_nearer=False,
-        highest=highest,
-        non_negative=True,
-        **laws,
-    )
+def _set(name: str, code: int, formula: str, *takes: str, **rest: Any) -> Spec:
+    usual: dict[str, Any] = {"bound": rules.counts, "disjoint": Disjoint.WORST}
+    return Spec(name, code, Family.SET, formula, takes, **usual | rest)
+
+
+def _vector(name: str, code: int, formula: str, *takes: str, **rest: Any) -> Spec:
+    return Spec(name, code, Family.VECTOR, formula, takes, **rest)
 
 
 def _distance(name: str, code: int, family: Family, formula: str, *takes: str, **rest: Any) -> Spec:
@@ -68,8 +86,14 @@ def _distance(name: str, code: int, family: Family, formula: str, *takes: str, *
     return Spec(name, code, family, formula, takes, **usual | rest)
 
 
+def _divergence(name: str, code: int, formula: str, *takes: str, **rest: Any) -> Spec:
+    usual: dict[str, Any] = {"metric": False, "non_negative": True, "disjoint": Disjoint.WORST}
+    return _distance(name, code, Family.DISTRIBUTION, formula, *takes, **usual | rest)
+
+
 def _minkowski(name: str, formula: str, order: float, *takes: str) -> Spec:
-    return _distance(name, f.MINKOWSKI, _VECTOR, formula, *takes, "weights", "scaling", order=order)
+    takes = *takes, "weights", "scaling"
+    return _distance(name, f.MINKOWSKI, _VECTOR, formula, *takes, order=order, bound=rules.norm)
 
 
 def _fuzzy(name: str, formula: str, order: float, *takes: str) -> Spec:
@@ -82,73 +106,98 @@ def _bregman(code: int, formula: str, **rest: Any) -> Spec:
     return _distance("bregman", code, _PLAIN, formula, "generator", metric=False, order=2, **rest)
 
 
-_SET, _VECTOR, _PLAIN = Family.SET, Family.VECTOR, Family.PLAIN
-_SHRINK, _DIMENSION, _SCALING = ("shrink",), ("dimension",), ("scaling",)
+_VECTOR, _PLAIN = Family.VECTOR, Family.PLAIN
+_LOGARITHMIC: dict[str, Any] = {"symmetric": False, "non_negative": True}
+_UP_TO_ONE: dict[str, Any] = {"highest": 1.0, "bound": rules.affinity}
 
 # Bregman under each of its generators.
 GENERATORS = {
-    "squared": _bregman(f.SQUARED, "sum((x - y)^2)"),
+    "squared": _bregman(f.SQUARED, "sum((x - y)^2)", bound=rules.norm),
     "generalized_kl": _bregman(
-        f.GENERALIZED_KL, "sum(x ln(x / y) - x + y)", symmetric=False, non_negative=True
+        f.GENERALIZED_KL,
+        "sum(x ln(x / y) - x + y)",
+        unit="nats",
+        bound=rules.root_gaps,
+        **_LOGARITHMIC,
     ),
-    "itakura_saito": _bregman(
-        f.ITAKURA_SAITO, "sum(x / y - ln(x / y) - 1)", symmetric=False, non_negative=True
-    ),
+    "itakura_saito": _bregman(f.ITAKURA_SAITO, "sum(x / y - ln(x / y) - 1)", **_LOGARITHMIC),
 }
 
 # In the formulas q is the number of shared features, and a and b are the sizes of x and y.
 _SPECS = [
-    Spec("jaccard", f.JACCARD, _SET, "q / (a + b - q)", _SHRINK, metric=True),
-    Spec("dice", f.DICE, _SET, "2q / (a + b)", _SHRINK),
-    Spec("overlap", f.OVERLAP, _SET, "q / min(a, b)", _SHRINK),
-    Spec("containment", f.CONTAINMENT, _SET, "q / a", _SHRINK, symmetric=False),
-    Spec(
+    _set("jaccard", f.JACCARD, "q / (a + b - q)", "shrink", metric=True),
+    _set("dice", f.DICE, "2q / (a + b)", "shrink"),
+    _set("overlap", f.OVERLAP, "q / min(a, b)", "shrink"),
+    _set("containment", f.CONTAINMENT, "q / a", "shrink", symmetric=False),
+    _set(
         "tversky",
         f.TVERSKY,
-        _SET,
         "q / (q + alpha (a - q) + beta (b - q))",
-        ("alpha", "beta", "shrink"),
+        *("alpha", "beta", "shrink"),
         metric=True,
     ),
-    Spec("smc", f.SMC, _SET, "1 - (a + b - 2q) / dimension", _DIMENSION, metric=True),
-    Spec(
+    _set(
+        "smc",
+        f.SMC,
+        "1 - (a + b - 2q) / dimension",
+        "dimension",
+        metric=True,
+        disjoint=Disjoint.UNKNOWN,
+    ),
+    _distance(
         "hamming",
         f.HAMMING,
         _VECTOR,
         "the number of positions where x and y differ",
-        _DIMENSION,
-        larger_is_nearer=False,
-        highest=math.inf,
-        metric=True,
+        "dimension",
+        bound=rules.counts_or(b.PRESENCE, b.BY_COUNTS),
     ),
-    Spec(
+    _vector(
         "weighted_jaccard",
         f.WEIGHTED_JACCARD,
-        _VECTOR,
         "sum(min(x, y)) / sum(max(x, y))",
-        _SHRINK,
+        "shrink",
         metric=True,
         non_negative=True,
+        bound=rules.counts_or(b.ROOTS, b.BY_TANIMOTO),
+        disjoint=Disjoint.WORST,
     ),
-    Spec(
+    _vector(
         "tanimoto",
         f.TANIMOTO,
-        _VECTOR,
         "x.y / (x.x + y.y - x.y)",
-        _SHRINK + _SCALING,
+        *("shrink", "scaling"),
         lowest=-1 / 3,
+        bound=rules.counts_or(b.VALUES, b.BY_TANIMOTO),
+        disjoint=Disjoint.ZERO,
     ),
-    Spec("cosine", f.COSINE, _VECTOR, "x.y / sqrt(x.x y.y)", _SHRINK + _SCALING, lowest=-1.0),
-    Spec(
-        "dot", f.DOT, _VECTOR, "x.y", _SCALING, lowest=-math.inf, highest=math.inf, identity=False
+    _vector(
+        "cosine",
+        f.COSINE,
+        "x.y / sqrt(x.x y.y)",
+        *("shrink", "scaling"),
+        lowest=-1.0,
+        bound=rules.counts_or(b.VALUES, b.BY_COSINE),
+        disjoint=Disjoint.ZERO,
     ),
-    Spec(
+    _vector(
+        "dot",
+        f.DOT,
+        "x.y",
+        "scaling",
+        lowest=-math.inf,
+        highest=math.inf,
+        identity=False,
+        bound=rules.counts_or(b.VALUES, b.BY_DOT),
+        disjoint=Disjoint.ZERO,
+    ),
+    _vector(
         "pearson",
         f.PEARSON,
-        _VECTOR,
         "cosine(x - mean x, y - mean y)",
-        _DIMENSION + _SCALING,
+        *("dimension", "scaling"),
         lowest=-1.0,
+        bound=rules.correlation,
     ),
     Spec(
         "bm25",
@@ -160,26 +209,30 @@ _SPECS = [
         symmetric=False,
         identity=False,
         non_negative=True,
+        bound=rules.saturated,
+        disjoint=Disjoint.WORST,
     ),
-    _divergence("kl", f.KL, "sum(x log(x / y))", "base", "reverse", symmetric=False),
+    _divergence(
+        "kl", f.KL, "sum(x log(x / y))", "base", "reverse", symmetric=False, bound=rules.likelihood
+    ),
     _divergence(
         "cross_entropy",
         f.CROSS_ENTROPY,
         "-sum(x log y)",
-        "base",
-        "reverse",
+        *("base", "reverse"),
         symmetric=False,
         identity=False,
+        bound=rules.likelihood,
     ),
-    _divergence("js", f.JS, "(kl(x, m) + kl(y, m)) / 2, m = (x + y) / 2", "base", highest=1.0),
-    _divergence("js_distance", f.JS_DISTANCE, "sqrt(js)", "base", highest=1.0, metric=True),
+    _divergence("js", f.JS, "(kl(x, m) + kl(y, m)) / 2, m = (x + y) / 2", "base", **_UP_TO_ONE),
+    _divergence("js_distance", f.JS_DISTANCE, "sqrt(js)", "base", metric=True, **_UP_TO_ONE),
     _divergence(
-        "hellinger", f.HELLINGER, "sqrt(sum((sqrt x - sqrt y)^2) / 2)", highest=1.0, metric=True
+        "hellinger", f.HELLINGER, "sqrt(sum((sqrt x - sqrt y)^2) / 2)", metric=True, **_UP_TO_ONE
     ),
     _divergence(
-        "total_variation", f.TOTAL_VARIATION, "sum(abs(x - y)) / 2", highest=1.0, metric=True
+        "total_variation", f.TOTAL_VARIATION, "sum(abs(x - y)) / 2", metric=True, **_UP_TO_ONE
     ),
-    _divergence("psi", f.PSI, "sum((x - y) ln(x / y))"),
+    _divergence("psi", f.PSI, "sum((x - y) ln(x / y))", unit="nats", bound=rules.affinity),
     _minkowski("manhattan", "sum(w abs(x - y))", 1),
     _minkowski("euclidean", "sqrt(sum(w (x - y)^2))", 2),
     _minkowski("chebyshev", "max(w abs(x - y))", math.inf),
@@ -192,14 +245,15 @@ _SPECS = [
         *("covariance", "precision", "shrinkage"),
         dense_only=True,
         order=2,
+        bound=rules.norm,
     ),
-    Spec(
+    _vector(
         "rbf",
         f.RBF,
-        _VECTOR,
         "exp(-gamma sum(w (x - y)^2))",
-        ("gamma", "weights", "scaling"),
+        *("gamma", "weights", "scaling"),
         order=2,
+        bound=rules.norm,
     ),
     GENERATORS["squared"],
     _fuzzy("fuzzy_minkowski", "sum(s^p)^(1 / p)", 2, "p"),
@@ -213,6 +267,19 @@ _SPECS = [
         *("schema", "weights"),
         highest=1.0,
         metric=False,
+        bound=rules.norm,
+    ),
+    _distance(
+        "haversine",
+        f.HAVERSINE,
+        _PLAIN,
+        "the great-circle distance between two (latitude, longitude) pairs in degrees",
+        highest=math.pi * EARTH_RADIUS,
+        unit="metres",
+        dense_only=True,
+        columns=(Column("latitude", 90), Column("longitude", 360)),
+        order=math.inf,
+        bound=rules.norm,
     ),
 ]
 

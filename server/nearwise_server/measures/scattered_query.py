@@ -1,6 +1,6 @@
 """Cosine and Tanimoto of one sparse query against many rows, without merging each pair.
 
-The query is spread over an array by feature, so a row is read once. The three products take the
+The query is scattered over an array by feature, so a row is read once. The three products take the
 definition's terms in the definition's order, and the scores have the same bits.
 """
 
@@ -11,51 +11,51 @@ from nearwise_server.items.rows import Rows
 from nearwise_server.jit.decorators import helper, inline
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.pair import gain_of
+from nearwise_server.measures.pair import feature_weight
 from nearwise_server.measures.vectors import score_products, term_frequency
 
-NO_SPREAD: Floats = np.empty(0)
+NO_SCATTER: Floats = np.empty(0)
 
 # Clearing a larger array would cost more than it saves.
 _PLACES_PER_ENTRY = 32
 
 
-def new_spread(formula: Formula, queries: Rows) -> Floats:
+def new_scatter(formula: Formula, queries: Rows) -> Floats:
     """Returns a zero for each feature of the queries and one for all later ones, if that pays."""
     if formula.dense or formula.code not in (f.COSINE, f.TANIMOTO) or queries.height < 2:
-        return NO_SPREAD
+        return NO_SCATTER
     size = int(queries.features.max(initial=0)) + 2
-    return np.zeros(size) if size < _PLACES_PER_ENTRY * len(queries.features) else NO_SPREAD
+    return np.zeros(size) if size < _PLACES_PER_ENTRY * len(queries.features) else NO_SCATTER
 
 
 @inline
 def _weight_at(formula: Formula, rows: Rows, entry: int) -> float:
     at = np.uint64(entry)
-    return term_frequency(formula, rows.weights[at]) * gain_of(formula, rows.features[at])
+    return term_frequency(formula, rows.weights[at]) * feature_weight(formula, rows.features[at])
 
 
 @helper
-def spread_out(formula: Formula, queries: Rows, query: int, spread: Floats) -> float:
+def scatter_query(formula: Formula, queries: Rows, query: int, scatter: Floats) -> float:
     """Returns the query's product with itself."""
     own = 0.0
     for entry in range(queries.offsets[query], queries.offsets[query + 1]):
-        spread[queries.features[entry]] = weight = _weight_at(formula, queries, entry)
+        scatter[queries.features[entry]] = weight = _weight_at(formula, queries, entry)
         own += weight * weight
     return own
 
 
 @inline
-def clear(queries: Rows, query: int, spread: Floats) -> None:
+def clear(queries: Rows, query: int, scatter: Floats) -> None:
     for entry in range(queries.offsets[query], queries.offsets[query + 1]):
-        spread[queries.features[entry]] = 0.0
+        scatter[queries.features[entry]] = 0.0
 
 
 @helper
-def score_spread(formula: Formula, spread: Floats, own: float, rows: Rows, row: int) -> float:
+def score_scattered(formula: Formula, scatter: Floats, own: float, rows: Rows, row: int) -> float:
     """Holds for ordinary weights, and at most `IN_ORDER` of them in the pair."""
-    uv, vv, last = 0.0, 0.0, np.uint32(len(spread) - 1)
+    uv, vv, last = 0.0, 0.0, np.uint32(len(scatter) - 1)
     for entry in range(rows.offsets[row], rows.offsets[row + 1]):
         weight = _weight_at(formula, rows, entry)
-        uv += spread[min(np.uint32(rows.features[np.uint64(entry)]), last)] * weight
+        uv += scatter[min(np.uint32(rows.features[np.uint64(entry)]), last)] * weight
         vv += weight * weight
     return score_products(formula, uv, own, vv, formula.shrink)[0] + 0.0

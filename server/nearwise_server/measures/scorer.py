@@ -80,6 +80,8 @@ class Scorer:
         if side.any_traits & self.suspect_traits & ABOVE_ONE:
             advice = f"{name} needs memberships from 0 to 1"
             self._refuse(side, side.traits & ABOVE_ONE, lambda w: w > 1, advice)
+        if self.measure.spec.columns and len(side.rows.weights):
+            self._check_columns(side)
         self.check_forms(side)
 
     def check_forms(self, side: Side) -> None:
@@ -115,6 +117,16 @@ class Scorer:
                 swamped = rows[(side.traits[rows] & PROPORTIONS != 0) & swamps]
                 if len(swamped):
                     raise proportions_refusal(side.describe(swamped[0]))
+
+    def _check_columns(self, side: Side) -> None:
+        names, limits = zip(*self.measure.spec.columns, strict=True)
+        values = side.rows.weights.reshape(len(side), -1)
+        for row, column in np.argwhere(np.abs(values) > limits)[:1]:
+            raise InvalidInput(
+                f"{side.describe(row)}: its {names[column]} is {values[row, column]:g}, but must "
+                f"be from {-limits[column]:g} to {limits[column]:g}; "
+                f"{self.measure.name} reads vectors as ({', '.join(names)})"
+            )
 
     def _check_vectors_are_binary(self, side: Side) -> None:
         if not side.any_traits & NOT_BINARY:

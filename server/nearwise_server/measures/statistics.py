@@ -8,8 +8,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from nearwise_server.core.arrays import Bools, Codes, Floats
+from nearwise_server.core.cache import Cache
 from nearwise_server.core.lazy import lazy
-from nearwise_server.core.lru import LruCache
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures.moments import Block, Moments
 
@@ -17,7 +17,6 @@ _Result = TypeVar("_Result")
 
 # Applied to sums of weights that would otherwise overflow.
 _DOWNSCALE = 2.0**-64
-_TABLES_KEPT = 4
 
 
 class LiveRows(Protocol):
@@ -93,9 +92,9 @@ class Statistics:
         return self._moments if self.item_count else Moments(lambda *_: [], 0, width)
 
     @lazy
-    def precision_tables(self) -> LruCache[Floats]:
-        """Mahalanobis' tables for the last few shrinkages."""
-        return LruCache(_TABLES_KEPT)
+    def precision_tables(self) -> Cache[Floats]:
+        """Mahalanobis' tables by shrinkage."""
+        return Cache()
 
     @lazy
     def _moments(self) -> Moments:

@@ -41,14 +41,14 @@ def gower_fields(
     measure: Measure, statistics: Statistics | None, attributes: Attributes
 ) -> dict[str, Floats]:
     moments = None if statistics is None else statistics.moments(len(attributes))
-    table, gains = fit_columns(attributes, moments)
+    table, positions = fit_columns(attributes, moments)
     if (given := measure.parameters.get("weights")) and attributes:
         columns = {attribute.name: column for column, attribute in enumerate(attributes)}
         keys = _keys_of(given, len(attributes)).tolist()
         for stray in (key for key in keys if key not in columns and given["features"]):
             raise InvalidInput(f"`weights` names {quote(stray)}, which is no column of the schema")
         table[f.WEIGHT, [columns.get(key, key) for key in keys]] = given["values"]
-    return {"table": table, "gains": gains}
+    return {"table": table, "feature_weights": positions}
 
 
 def _keys_of(weights: dict[str, list[Any]], width: int) -> Keys:

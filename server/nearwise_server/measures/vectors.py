@@ -13,6 +13,9 @@ from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import Pair, inner, peak, scale_for, three_products, total
 
+# The measures that `sets` defines.
+SETS = (f.JACCARD, f.DICE, f.OVERLAP, f.CONTAINMENT, f.TVERSKY, f.SMC)
+
 
 @inline
 def _denominator(formula: Formula, xy: float, xx: float, yy: float) -> float:
@@ -77,10 +80,10 @@ def term_frequency(formula: Formula, weight: float) -> float:
 
 
 @helper
-def weigh(formula: Formula, raw: Floats, gains: Floats, scale: float, weighted: Floats) -> None:
+def weigh(formula: Formula, raw: Floats, idf: Floats, scale: float, weighted: Floats) -> None:
     """Applies the weighting. The scale goes first, so that the IDF cannot overflow a weight."""
     for i in range(len(raw)):
-        weighted[i] = term_frequency(formula, raw[i]) * scale * gains[i]
+        weighted[i] = term_frequency(formula, raw[i]) * scale * idf[i]
 
 
 @inline
@@ -91,13 +94,13 @@ def _scale_of(formula: Formula, largest: float) -> float:
 @helper
 def _weigh_both(formula: Formula, pair: Pair, count: int, jointly: bool) -> tuple[float, float]:
     """Fills `u` and `v`, scaled clear of overflow each or together, and returns the two scales."""
-    x, y, gains = pair.x[:count], pair.y[:count], pair.gains[:count]
+    x, y, idf = pair.x[:count], pair.y[:count], pair.feature_weights[:count]
     left, right = peak(x), peak(y)
     if jointly:
         left = right = max(left, right)
     left_scale, right_scale = _scale_of(formula, left), _scale_of(formula, right)
-    weigh(formula, x, gains, left_scale, pair.u[:count])
-    weigh(formula, y, gains, right_scale, pair.v[:count])
+    weigh(formula, x, idf, left_scale, pair.u[:count])
+    weigh(formula, y, idf, right_scale, pair.v[:count])
     return left_scale, right_scale
 
 
@@ -143,10 +146,10 @@ def weighted_jaccard(formula: Formula, pair: Pair, count: int) -> tuple[float, f
 
 @inline
 def dot(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
-    x, y, gains = pair.x[:count], pair.y[:count], pair.gains[:count]
+    x, y, idf = pair.x[:count], pair.y[:count], pair.feature_weights[:count]
     terms = pair.terms[:count]
     for i in range(count):
-        terms[i] = term_frequency(formula, x[i]) * term_frequency(formula, y[i]) * gains[i] ** 2
+        terms[i] = term_frequency(formula, x[i]) * term_frequency(formula, y[i]) * idf[i] ** 2
     score = total(terms)
     if math.isfinite(score):
         return score, 1.0
@@ -205,8 +208,8 @@ def saturate(formula: Formula, raw: Floats, saturated: Floats) -> None:
 
 @inline
 def bm25(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
-    x, v, gains = pair.x[:count], pair.v[:count], pair.gains[:count]
+    x, v, idf = pair.x[:count], pair.v[:count], pair.feature_weights[:count]
     saturate(formula, pair.y[:count], v)
     for i in range(count):
-        v[i] *= gains[i]
+        v[i] *= idf[i]
     return inner(x, v, pair.terms[:count]), 1.0

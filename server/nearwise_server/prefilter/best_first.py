@@ -1,4 +1,4 @@
-"""The filter's second step: visits rows from the best bound down, and scores those that may win."""
+"""Visits rows from the best bound down, and scores those that may win."""
 
 import math
 from typing import Any, NamedTuple
@@ -16,10 +16,11 @@ from nearwise_server.measures.bounds import Numbers, best_key
 from nearwise_server.measures.definition import score_rows
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import IN_ORDER, Pair, shared_count
-from nearwise_server.measures.scattered_query import clear, score_spread, spread_out
+from nearwise_server.measures.scattered_query import clear, scatter_query, score_scattered
 from nearwise_server.measures.vectors import score_counts
-from nearwise_server.prefilter.index import BLOCK, Index, Layout
+from nearwise_server.prefilter.index import BLOCK, Layout, SegmentIndex
 from nearwise_server.prefilter.sparse_products import Probes, Scale, Sums, sum_products
+from nearwise_server.ranking.exclusions import Exclusions, is_excluded
 from nearwise_server.ranking.modifiers import Modifiers, boosted, may_enter, offer_row
 from nearwise_server.ranking.top_k import Heaps, least_key
 
@@ -30,7 +31,7 @@ _NEVER = -np.inf
 class Candidates(NamedTuple):
     """One segment, as a search sees it."""
 
-    indexed: Index
+    indexed: SegmentIndex
     rows: Rows
     ids: Codes
     allowed: Bools
@@ -49,6 +50,7 @@ class Rules(NamedTuple):
     worst: Floats  # For each query, the score at which a row that shares no feature is no hit.
     own_ids: Codes  # For each query, an id to leave out, or NO_ID.
     only_later: bool  # Also leave out the ids before that one.
+    excluded: Exclusions
     needs_all: bool  # Whether a full heap means that the search must start again with more room.
 
 
@@ -141,7 +143,9 @@ def _next_level(values: Array, block: int, level: int) -> int:
 @inline
 def _is_left_out(rules: Rules, heaps: Heaps, query: int, code: int) -> bool:
     own = rules.own_ids[query]
-    return bool(code == own or (rules.only_later and precedes(heaps.order, code, own)))
+    if code == own or is_excluded(rules.excluded, query, code):
+        return True
+    return rules.only_later and precedes(heaps.order, code, own)
 
 
 @inline
@@ -159,7 +163,7 @@ def _visit(
     position: int,
     level: int,
     pair: Pair,
-    spread: Floats,
+    scatter: Floats,
     own: float,
     heaps: Heaps,
 ) -> None:
@@ -180,8 +184,8 @@ def _visit(
         score, never = np.nan, False
         length = _length(probes.rows, q) + _length(segment.rows, row)
         # A finite bound says that the weights are ordinary.
-        if len(spread) and length <= IN_ORDER and query.unit * layout.scales[position] < np.inf:
-            score = score_spread(formula, spread, own, segment.rows, row)
+        if len(scatter) and length <= IN_ORDER and query.unit * layout.scales[position] < np.inf:
+            score = score_scattered(formula, scatter, own, segment.rows, row)
         if math.isnan(score) or score == rules.worst[q]:
             score, _, count = score_rows(formula, probes.rows, q, segment.rows, row, pair)
             never = score == rules.worst[q] and shared_count(pair, count) == 0
@@ -208,7 +212,7 @@ def search_segment(
     sums: Sums,
     tournament: Tournament,
     pair: Pair,
-    spread: Floats,
+    scatter: Floats,
     heaps: Heaps,
 ) -> bool:
     """Offers each query's heap every row that may belong in it. Says if it ran out of room."""
@@ -218,7 +222,7 @@ def search_segment(
         scale = sum_products(segment.indexed, probes, products, q, sums)
         query = describe_query(probes, q, scale, segment, rules.needs_overlap)
         _start_tournament(formula, query, layout, boosts, sums.values, tournament)
-        own = spread_out(formula, probes.rows, q, spread) if len(spread) else 0.0
+        own = scatter_query(formula, probes.rows, q, scatter) if len(scatter) else 0.0
         while keys[1] > _NEVER and keys[1] >= least_key(heaps, q, rules.floor):
             block = _best_block(keys, blocks)
             level: Any = np.int64(tournament.levels[block])
@@ -235,7 +239,7 @@ def search_segment(
                         position,
                         level,
                         pair,
-                        spread,
+                        scatter,
                         own,
                         heaps,
                     )
@@ -246,6 +250,6 @@ def search_segment(
             tournament.levels[block] = lower
             bound = _block_bound(formula, query, layout, boosts, block, lower)
             _set_leaf(keys, blocks + block, bound)
-        if len(spread):
-            clear(probes.rows, q, spread)
+        if len(scatter):
+            clear(probes.rows, q, scatter)
     return False

@@ -1,4 +1,4 @@
-"""Products of dense rows, from 0 to 1, as the 16-bit levels that the filter selects from."""
+"""Products of dense rows, from 0 to 1, as the 16-bit levels that the prefilter selects from."""
 
 import numpy as np
 

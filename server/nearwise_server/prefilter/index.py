@@ -1,4 +1,4 @@
-"""A segment's rows under one projection, narrowed and laid out for the filter."""
+"""A segment's rows under one projection, quantised and laid out for the prefilter."""
 
 import math
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from nearwise_server.jit.simd_u16 import LANES, byte_of
 from nearwise_server.measures import bounds
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import SMALLEST_ORDINARY, new_pair
+from nearwise_server.measures.projections import project_rows
 
 # Rows are bounded, and passed over, this many at a time.
 BLOCK = 2 * LANES
@@ -57,7 +58,7 @@ class Terms(NamedTuple):
     postings: Array  # position << 8 | value, as uint32.
 
 
-class Index(NamedTuple):
+class SegmentIndex(NamedTuple):
     layout: Layout
     terms: Terms  # Empty for dense rows.
     vectors: Array  # Dense rows in float32, `tiled`. Empty for sparse rows.
@@ -87,11 +88,11 @@ def project(
     """Returns the rows' vectors, entry by entry, and each row's size and offset."""
     vectors = np.empty(len(rows.weights) if with_vectors else 0)
     numbers, pair = np.empty((rows.height, 2)), new_pair(rows.longest)
-    bounds.project_rows(formula, projection, rows, is_query, pair, vectors, numbers)
+    project_rows(formula, projection, rows, is_query, pair, vectors, numbers)
     return vectors, numbers
 
 
-def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | None) -> Index:
+def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | None) -> SegmentIndex:
     """Indexes the chosen rows, or all. Empty rows are left out, as they are never hits."""
     if chosen is not None:
         rows = rows.take(chosen)
@@ -111,10 +112,10 @@ def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | No
     if not formula.dense and projection != bounds.UNBOUNDED:
         terms = _build_terms(rows, vectors, order, scales, projection == bounds.PRESENCE)
     segment_rows = (order if chosen is None else chosen[order]).astype(np.int32)
-    return Index(layout_of(formula, segment_rows, scales, sizes), terms, matrix)
+    return SegmentIndex(layout_of(formula, segment_rows, scales, sizes), terms, matrix)
 
 
-def resized(index: Index, formula: Formula, projection: int, rows: Rows) -> Index:
+def resized(index: SegmentIndex, formula: Formula, projection: int, rows: Rows) -> SegmentIndex:
     """Returns an index with its sizes taken afresh, which is far quicker than building one."""
     layout = index.layout
     sizes = project(formula, projection, rows, is_query=False, with_vectors=False)[1][

@@ -1,4 +1,4 @@
-"""The filter's first step: an upper bound on one query's dot product with every row, in 16 bits."""
+"""An upper bound on one query's dot product with every row, quantised to a 16-bit level."""
 
 import math
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from nearwise_server.prefilter.index import (
     NO_VECTORS,
     PRESENT,
     STEPS,
-    Index,
+    SegmentIndex,
     Terms,
     aligned_zeros,
 )
@@ -85,7 +85,7 @@ def _match_terms(terms: Terms, probes: Probes, query: int, sums: Sums) -> tuple[
 
 
 @helper
-def _add_columns(columns: Array, starts: Ints, weights: Array, values: Array) -> None:
+def add_columns(columns: Array, starts: Ints, weights: Array, values: Array) -> None:
     for start in range(0, len(values), BLOCK):
         first = second = simd_u16.filled(0)
         for i in range(len(starts)):
@@ -96,7 +96,7 @@ def _add_columns(columns: Array, starts: Ints, weights: Array, values: Array) ->
 
 
 @helper
-def _add_postings(postings: Array, weight: int, values: Array) -> None:
+def add_postings(postings: Array, weight: int, values: Array) -> None:
     for posting in postings:
         values[np.uint32(posting >> 8)] += ((posting & 255) * weight + 255) >> 8
 
@@ -153,10 +153,10 @@ def _sum_sparse(terms: Terms, probes: Probes, query: int, values: Array, sums: S
             sums.column_starts[columns] = terms.column_starts[sums.terms[i]]
             sums.column_weights[columns] = sums.weights[i]
             columns += 1
-    _add_columns(terms.columns, sums.column_starts[:columns], sums.column_weights, values)
+    add_columns(terms.columns, sums.column_starts[:columns], sums.column_weights, values)
     for i in range(count):
         start, stop = terms.posting_starts[sums.terms[i]], terms.posting_starts[sums.terms[i] + 1]
-        _add_postings(terms.postings[start:stop], int(sums.weights[i]), values)
+        add_postings(terms.postings[start:stop], int(sums.weights[i]), values)
     # Postings round up, but each column rounds down.
     return Scale(unit, 0.0 if counted else float(columns))
 
@@ -169,7 +169,9 @@ def _sum_dense(products: Array, width: int, norm: float, values: Array) -> Scale
 
 
 @helper
-def sum_products(index: Index, probes: Probes, products: Array, query: int, sums: Sums) -> Scale:
+def sum_products(
+    index: SegmentIndex, probes: Probes, products: Array, query: int, sums: Sums
+) -> Scale:
     """Fills `sums.values`. For dense rows `products` holds each query's level with each row."""
     values = sums.values[: len(index.layout.block_sizes) * BLOCK]
     if math.isnan(probes.numbers[query, 0]):

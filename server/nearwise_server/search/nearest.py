@@ -12,7 +12,7 @@ from nearwise_server.core.arrays import Codes
 from nearwise_server.core.parallel import CORES, in_parallel, spans
 from nearwise_server.measures import bounds
 from nearwise_server.measures.pair import Pair, new_pair
-from nearwise_server.measures.scattered_query import NO_SPREAD, new_spread
+from nearwise_server.measures.scattered_query import NO_SCATTER, new_scatter
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.prefilter.best_first import (
     NO_ID,
@@ -23,6 +23,7 @@ from nearwise_server.prefilter.best_first import (
 )
 from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.prefilter.sparse_products import Sums, new_sums
+from nearwise_server.ranking.exclusions import NO_EXCLUSIONS, Exclusions
 from nearwise_server.ranking.hits import Hits, hits_of, least_key_for
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.plan import Plan, QueryStats
@@ -42,6 +43,11 @@ _LEAST_ENTRIES_PER_CHUNK = 1 << 23
 class Queries(NamedTuple):
     side: Side
     own_ids: Codes  # For each query an id code to leave out, or NO_ID.
+    excluded: Exclusions = NO_EXCLUSIONS
+
+    def between(self, start: int, stop: int) -> "Queries":
+        side, excluded = self.side.between(start, stop), self.excluded.between(start, stop)
+        return Queries(side, self.own_ids[start:stop], excluded)
 
 
 class _Scratch(threading.local):
@@ -68,11 +74,7 @@ def search(
     check_queries(scorer, side)
     plan = Plan(snapshot, scorer, wanted, QueryStats(len(side), side.any_traits))
     own = np.full(len(side), NO_ID, np.int32) if own_ids is None else own_ids
-
-    def read(start: int, stop: int) -> Queries:
-        return Queries(side.between(start, stop), own[start:stop])
-
-    return search_planned(plan, len(side), read)
+    return search_planned(plan, len(side), Queries(side, own).between)
 
 
 def check_queries(scorer: Scorer, side: Side) -> None:
@@ -131,15 +133,22 @@ def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | No
         worst = plan.worst_scores(side.traits)
         needs_all = plan.wanted.k is None and k < len(snapshot)
         rules = Rules(
-            floor, plan.counted, plan.needs_overlap, worst, queries.own_ids, only_later, needs_all
+            floor,
+            plan.counted,
+            plan.needs_overlap,
+            worst,
+            queries.own_ids,
+            only_later,
+            queries.excluded,
+            needs_all,
         )
         blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
         sums, tournament, pair = _scratch.holding(blocks, side.longest + snapshot.longest)
-        spread = NO_SPREAD if plan.counted else new_spread(formula, side.rows)
+        scatter = NO_SCATTER if plan.counted else new_scatter(formula, side.rows)
         for segment in plan.segments:
             probes, products = plan.against(probes, segment)
             if search_segment(
-                formula, rules, probes, segment, products, sums, tournament, pair, spread, heaps
+                formula, rules, probes, segment, products, sums, tournament, pair, scatter, heaps
             ):
                 return None
     return plan.page(hits_of(heaps, plan.key_formula, plan.wanted.threshold))

@@ -1,5 +1,6 @@
-"""Decides once a call how its queries will meet each segment."""
+"""Decides once how a measure's queries will meet each segment."""
 
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,14 +13,14 @@ from nearwise_server.core.arrays import Array, Bools, Bytes, Codes, Floats
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.items.rows import NOT_BINARY, Rows
 from nearwise_server.measures import bounds
-from nearwise_server.measures import formula as f
 from nearwise_server.measures.centred_space import root_of_weights
 from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.registry import Disjoint
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.prefilter.best_first import Candidates
-from nearwise_server.prefilter.dense_distances import Framed, meet
+from nearwise_server.prefilter.dense_distances import CentredIndex, products_with
 from nearwise_server.prefilter.dense_products import NO_LEVELS, multiplied
-from nearwise_server.prefilter.index import Index, narrowed, project
+from nearwise_server.prefilter.index import SegmentIndex, narrowed, project
 from nearwise_server.prefilter.index_cache import IndexCache, Usable
 from nearwise_server.prefilter.sparse_products import Probes
 from nearwise_server.ranking.hits import AS_IS, Hits
@@ -31,9 +32,6 @@ from nearwise_server.ranking.top_k import Heaps, new_heaps
 # Rough costs in nanoseconds, for choosing between a segment's index and one of the allowed rows.
 _FILTER_PER_ENTRY, _PASS_OVER_ROW, _BUILD_PER_ENTRY, _BUILD = 0.02, 40, 40, 150_000
 
-_SIGNED_MEASURES = (f.TANIMOTO, f.COSINE, f.DOT)
-_INFINITE_WHEN_DISJOINT = (f.KL, f.CROSS_ENTROPY, f.PSI)
-
 
 class QueryStats(NamedTuple):
     """What is known of a call's queries before they are read."""
@@ -43,31 +41,53 @@ class QueryStats(NamedTuple):
 
 
 class Plan:
+    """Immutable once built, so any number of threads may search through one."""
+
     def __init__(
         self, snapshot: Snapshot, scorer: Scorer, wanted: SearchOptions, load: QueryStats
     ) -> None:
         _refuse_unsmoothed(scorer)
         snapshot.check(scorer)
-        _check_modifiers(snapshot, scorer, wanted)
         self.snapshot, self.scorer, self.load = snapshot, scorer, load
-        # Heaps collect what is `wanted`, and `page` cuts that down to what the caller `asked`.
-        self.asked, self.wanted = wanted, _for_heaps(snapshot, wanted)
-        formula, traits = scorer.formula, snapshot.traits | load.traits
-        if not (traits & NOT_BINARY or scorer.measure.is_tfidf or scorer.measure.scaling):
-            # This changes no score, and lets the filter's counts stand for the definition.
-            formula = formula._replace(
-                binary=formula.code in f.COUNTED_WHEN_BINARY or formula.binary
-            )
-        self.formula = formula
-        self.key_formula = formula if wanted.boost is None else AS_IS  # From heap keys to scores.
+        formula, spec, traits = scorer.formula, scorer.measure.spec, snapshot.traits | load.traits
         signed = bool(traits & scorer.signed_traits)
-        self.projection = bounds.choose_projection(formula, signed)
-        self.counted = bounds.is_counted(formula) and not formula.dense
-        self.needs_overlap = _disjoint_is_worst(formula, signed)
+        if not (traits & NOT_BINARY or scorer.measure.is_tfidf or scorer.measure.scaling):
+            # This changes no score, and lets the prefilter's counts stand for the definition.
+            binary = formula._replace(binary=True)
+            formula = binary if spec.bound(binary, signed).is_exact else formula
+        bound = spec.bound(formula, signed)
+        self.formula, self.projection = formula._replace(bound=bound.function), bound.projection
+        self.counted = bound.is_exact and not formula.dense
+        self.needs_overlap = not (formula.dense or formula.smoothing) and (
+            spec.disjoint is Disjoint.WORST or (spec.disjoint is Disjoint.ZERO and not signed)
+        )
+        self._is_centred = self.projection in (bounds.CENTRED, bounds.CLOSENESS)
+        self._ask(wanted)
+        self._choose_segments()
+
+    def under(self, asked: SearchOptions) -> "Plan":
+        """Returns a plan for other options. It costs little if the same rows may be hits."""
+        plan = copy(self)
+        plan._ask(asked)
+        if not _choose_alike(plan.wanted, self.wanted):
+            plan._choose_segments()
+        return plan
+
+    @property
+    def nbytes(self) -> int:
+        """The memory of the masks that may be its own."""
+        return sum(segment.allowed.nbytes for segment in self.segments)
+
+    def _ask(self, asked: SearchOptions) -> None:
+        _check_modifiers(self.snapshot, self.scorer, asked)
+        # Heaps collect what is `wanted`, and `page` cuts that down to what the caller `asked`.
+        self.asked, self.wanted = asked, _for_heaps(self.snapshot, asked)
+        self.key_formula = self.formula if asked.boost is None else AS_IS  # From keys to scores.
+
+    def _choose_segments(self) -> None:
         self.stored: list[Side] = []  # The rows of each of `segments`.
-        self._is_framed = self.projection in (bounds.CENTRED, bounds.CLOSENESS)
-        self._frames: dict[int, Framed] = {}  # By the identity of their indexes.
-        self.segments = self._segments(load.queries)
+        self._spaces: dict[int, CentredIndex] = {}  # By the identity of their indexes.
+        self.segments = self._segments(self.load.queries)
 
     def new_heaps(self, queries: int, k: int) -> Heaps:
         per_group = 0 if self.wanted.group_by is None else self.wanted.per_group
@@ -88,7 +108,7 @@ class Plan:
         lowest, highest = self.scorer.measure.raw_range
         if self.formula.dense:
             return np.full(len(query_traits), np.nan)
-        if self.formula.code not in _SIGNED_MEASURES:
+        if self.scorer.measure.spec.disjoint is not Disjoint.ZERO:
             return np.full(len(query_traits), lowest if self.formula.sign > 0 else highest)
         if self.needs_overlap:
             return np.zeros(len(query_traits))
@@ -96,10 +116,10 @@ class Plan:
         return np.where(signed, np.nan, 0)
 
     def probes(self, queries: Rows) -> Probes:
-        if self._is_framed:
+        if self._is_centred:
             return Probes(self.projection, queries, queries.weights, np.empty((0, 2)))
         vectors, numbers = project(self.formula, self.projection, queries, is_query=True)
-        if bounds.is_difference(self.formula):
+        if self.formula.bound == bounds.BY_NORM:
             lightest = self.formula.table.min(initial=1, keepdims=True)
             numbers[:, 1] = root_of_weights(self.formula, lightest)
         probes = Probes(self.projection, queries, vectors, numbers)
@@ -110,18 +130,18 @@ class Plan:
 
     def against(self, probes: Probes, segment: Candidates) -> tuple[Probes, Array]:
         """Returns the probes as a segment needs them, and their products with its dense rows."""
-        if self._is_framed:
-            met = meet(self.formula, self._frames[id(segment.indexed)], probes.rows)
+        if self._is_centred:
+            met = products_with(self.formula, self._spaces[id(segment.indexed)], probes.rows)
             return probes._replace(numbers=met.numbers, norms=met.norms), met.products
         vectors = segment.indexed.vectors
         return probes, multiplied(probes.narrow, vectors) if len(vectors) else NO_LEVELS
 
     def _usable(self, indexes: IndexCache, queries: int) -> Usable:
-        if not self._is_framed:
+        if not self._is_centred:
             return indexes.usable(self.formula, self.projection, queries)
-        framed = indexes.framed(self.formula, self.scorer.measure.geometry)
-        self._frames[id(framed.indexed)] = framed
-        return Usable(framed.indexed)
+        centred = indexes.centred(self.formula, self.scorer.measure.geometry)
+        self._spaces[id(centred.indexed)] = centred
+        return Usable(centred.indexed)
 
     def _segments(self, queries: int) -> list[Candidates]:
         snapshot, wanted = self.snapshot, self.wanted
@@ -148,7 +168,7 @@ class Plan:
                 self.stored.append(part.segment.side)
         return segments
 
-    def _modifiers(self, part: LiveSegment, index: Index, allowed: Bools) -> Modifiers:
+    def _modifiers(self, part: LiveSegment, index: SegmentIndex, allowed: Bools) -> Modifiers:
         modifiers, segment = NO_MODIFIERS, part.segment
         if self.wanted.boost is not None:
             boosts = segment.boosts(self.wanted.boost)
@@ -201,15 +221,17 @@ def _mask_of(part: LiveSegment, ids: Codes) -> Bools:
     return mask
 
 
-def _disjoint_is_worst(formula: f.Formula, signed: bool) -> bool:
-    if formula.dense or formula.smoothing or formula.code in (f.SMC, f.HAMMING, f.PEARSON):
-        return False
-    return not (bounds.is_difference(formula) or (signed and formula.code in _SIGNED_MEASURES))
+def _choose_alike(a: SearchOptions, b: SearchOptions) -> bool:
+    """Says whether two sets of options allow the same rows, with the same boosts and groups."""
+    same_ids = a.exclude is b.exclude and a.among is b.among
+    return same_ids and (a.where, a.boost, a.group_by) == (b.where, b.boost, b.group_by)
 
 
 def _refuse_unsmoothed(scorer: Scorer) -> None:
-    formula = scorer.formula
-    if formula.code in _INFINITE_WHEN_DISJOINT and not (formula.dense or scorer.measure.smoothing):
+    spec = scorer.measure.spec
+    is_infinite = spec.disjoint is Disjoint.WORST and spec.highest == np.inf
+    is_infinite &= not spec.larger_is_nearer
+    if is_infinite and not (scorer.formula.dense or scorer.measure.smoothing):
         raise InvalidInput(
             f"{scorer.measure.name} is infinite for nearly all pairs of sparse items; pass "
             '`smoothing`, such as nw.Additive(0.1), or smoothing="none" to insist'

@@ -8,7 +8,7 @@ from nearwise_server.core.arrays import Array, Bools, Floats
 from nearwise_server.items.rows import NO_FEATURES, Rows
 from nearwise_server.jit.decorators import inline, kernel
 from nearwise_server.measures import formula as f
-from nearwise_server.measures.bounds import PRESENCE, VALUES
+from nearwise_server.measures.bounds import BY_COSINE, BY_COUNTS, PRESENCE, VALUES
 from nearwise_server.measures.definition import transformed
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import LARGEST_ORDINARY, SMALLEST_ORDINARY
@@ -79,7 +79,8 @@ def add_bounds(
 @inline
 def _add_as(code: Any, projection: Any, formula: Formula, query: Query, task: _Task) -> None:
     plain: Any = np.int64(f.NO_TRANSFORM)
-    known = Formula(code, 1.0, plain, *formula[3:])
+    bound: Any = np.int64(BY_COUNTS if projection == PRESENCE else BY_COSINE)
+    known = Formula(code, 1.0, plain, *formula[3:-1], bound)
     _add(known, Query(query.position, projection, *query[2:]), task)
 
 
