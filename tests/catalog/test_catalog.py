@@ -1,10 +1,7 @@
-"""The catalog and the store under it, with the simplest thing that they can keep: a list."""
+"""The catalog and the store under it, with the simplest thing that they can keep."""
 
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -12,59 +9,14 @@ import pytest
 from nearwise.v1.collection_service_pb2 import ListCollectionsRequest
 from nearwise_server.api.handlers.paging import page_of_names
 from nearwise_server.catalog import commit_queue
-from nearwise_server.catalog.catalog import Catalog
-from nearwise_server.catalog.state import Edit, Kind
+from nearwise_server.catalog.catalog import Catalog, Receipt
+from nearwise_server.catalog.state import Edit
 from nearwise_server.core import errors
 from nearwise_server.store.chunks import decode_chunk, encode_chunk
 from nearwise_server.store.store import Store
-from tests.support.postgres import ON_POSTGRES, execute, store_for
+from tests.catalog.lists import LIST, Numbers, append, append_each, disk_bytes, opened, sql, values
+from tests.support.postgres import ON_POSTGRES, store_for
 from tests.support.servers import wait_until
-
-
-@dataclass(frozen=True)
-class Numbers:
-    values: tuple = ()
-
-    @property
-    def stored_bytes(self):
-        return 8 * len(self.values)
-
-    memory_bytes = stored_bytes
-
-    def checkpoint(self):
-        yield {"values": np.array(self.values, np.int64)}
-
-    def advanced(self, chunks):
-        return Numbers(self.values + tuple(v for c in chunks for v in c["values"].tolist()))
-
-
-LIST = Kind("list", lambda _, chunks: Numbers().advanced(chunks))
-
-
-def append(*values, padding=0):
-    chunks = [{"values": np.array([value]), "padding": bytes(padding)} for value in values]
-    return lambda state: Edit(Numbers(state.values + values), chunks, len(values))
-
-
-def opened(folder):
-    return closing(Catalog(store_for(folder), [LIST]))
-
-
-def values(catalog, name="a"):
-    return catalog.read(LIST, name).state.values
-
-
-def sql(folder, statement):
-    if ON_POSTGRES:
-        return execute(store_for(folder), statement)
-    with closing(sqlite3.connect(folder / "nearwise.db")) as connection, connection:
-        return connection.execute(statement).fetchall()
-
-
-def disk_bytes(folder):
-    if ON_POSTGRES:  # Giving the room back is up to its autovacuum.
-        return sql(folder, "SELECT sum(length(data)) FROM nearwise_chunks")[0][0]
-    return sum(path.stat().st_size for path in folder.glob("nearwise.db*"))
 
 
 @pytest.fixture
@@ -155,6 +107,30 @@ def test_a_failed_commit_takes_the_writes_that_built_on_it(catalog, monkeypatch)
     assert values(catalog) == ()
     assert catalog.write(LIST, "a", append(7)).revision == 2
     assert values(catalog) == (7,)
+
+
+def test_merged_writes_share_a_revision_and_keep_their_own_receipts(tmp_path):
+    with opened(tmp_path) as catalog:
+        catalog.create(LIST, "a", {})
+        first = catalog.write(LIST, "a", append(1), "old")
+        writes = [(5, "p"), (1, "old"), (6, ""), (5, "p"), (7, "q")]
+        merged = [Receipt(3, 5), first, Receipt(3, 6), Receipt(3, 5), Receipt(3, 7)]
+        assert catalog.write_each(LIST, "a", writes, append_each) == merged
+    with opened(tmp_path) as catalog:
+        assert catalog.write_each(LIST, "a", [(7, "q"), (5, "p")], append_each) == merged[:2:-1]
+        assert values(catalog) == (1, 5, 6, 7)
+
+
+def test_a_bad_write_among_merged_ones_fails_alone(catalog, monkeypatch):
+    commit, groups = Store.commit, []
+    monkeypatch.setattr(Store, "commit", lambda *group: groups.append(1) or commit(*group))
+    writes = [(number, str(number)) for number in (1, 2, -3, 4, 5, 6, -7, 8)]
+    outcomes = catalog.write_each(LIST, "a", writes, append_each)
+    counts = [each.count if isinstance(each, Receipt) else str(each) for each in outcomes]
+    assert counts == [1, 2, "-3 is negative", 4, 5, 6, "-7 is negative", 8]
+    assert (values(catalog), len(groups)) == ((1, 2, 4, 5, 6, 8), 1)
+    absent = catalog.write_each(LIST, "absent", writes, append_each)
+    assert [type(each) for each in absent] == [errors.NotFound] * 8
 
 
 def test_a_large_write_is_unseen_and_lets_others_through(catalog):

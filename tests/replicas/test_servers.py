@@ -12,10 +12,10 @@ import pytest
 
 import nearwise as nw
 from nearwise_server.core.errors import CannotStart
+from nearwise_server.store.location import describe, locate
 from tests import soak
 from tests.search.test_live import Model
 from tests.store import contents
-from tests.support.postgres import execute
 from tests.support.servers import in_process, wait_until
 
 
@@ -106,21 +106,23 @@ def test_writes_do_not_queue_up_for_a_database_that_never_answers(postgres, url,
     assert failures.count(nw.Unavailable) >= 11
 
 
-def test_a_server_never_writes_to_a_database_that_has_lost_its_writes(url, caplog):
-    with served(url, retry_for=0) as client:
-        docs = client.create_collection("docs", ids=[1], items=["red fox"])
-        execute(url, "UPDATE nearwise_head SET revision = revision - 1")
-        wait_until(lambda: "has lost writes" in caplog.text)
-        execute(url, "UPDATE nearwise_head SET revision = revision + 5")
-        with pytest.raises(nw.Unavailable, match="restart it"):
-            docs.upsert([2], ["blue fox"])
-        assert list(docs.search("fox").ids) == [1]
+def test_a_url_may_list_several_hosts(postgres, url):
+    with socket.socket() as dead:
+        dead.bind(("127.0.0.1", 0))
+        hosts = f"127.0.0.1:{dead.getsockname()[1]},127.0.0.1:{postgres.port}"
+        several = url.replace(f"127.0.0.1:{postgres.port}", hosts)
+        with served(several) as client:
+            client.create_graph("g", [(1, 2)])
+    assert describe(locate(several)) == f"postgresql://{hosts}/{url.rpartition('/')[2]}"
+    assert locate("postgres://u:a/b?c%40@h/d?sslmode=require").parameters["password"] == "a/b?c@"
+    with served(url) as client:
+        assert client.graphs() == ["g"]
 
 
 def test_no_refusal_shows_a_password(postgres, url):
     wrong = url.replace(postgres.password, "s3cret")
     malformed = [wrong.replace("s3cret", "a@s3cret"), wrong.replace("postgresql", "mysql")]
-    for store in [wrong, *malformed, wrong.replace("@", "")]:
+    for store in [wrong, *malformed, wrong.replace("@", ""), wrong + "?s3cret"]:
         with pytest.raises(CannotStart) as refusal, in_process(store):
             pass
         assert "s3cret" not in str(refusal.value)

@@ -7,6 +7,8 @@ import pytest
 
 import nearwise as nw
 from nearwise.v1 import admin_service_pb2 as pb
+from nearwise_server.api.handlers import admin
+from nearwise_server.core.errors import Unavailable
 from tests.store import contents
 from tests.support.servers import in_process, method_of, open_channel, outcome, start_call
 
@@ -53,6 +55,24 @@ def test_a_restore_is_all_or_nothing(filled, empty, tmp_path):
     assert empty.collections() == ["texts"]
     empty.restore(file, replace=True)
     assert contents.read(empty) == contents.read(filled)
+
+
+def test_a_restore_whose_reply_is_lost_is_applied_once(filled, tmp_path, monkeypatch):
+    restore, replies = admin.restore_backup, []
+
+    def unanswered(*arguments):
+        replies.append(restore(*arguments))
+        if len(replies) == 1:
+            with nw.connect(filled.address) as other:
+                other.collection("texts").upsert(["meanwhile"], ["grey seal"])
+            raise Unavailable("the connection broke")
+        return replies[-1]
+
+    filled.backup(tmp_path / "file")
+    monkeypatch.setattr(admin, "restore_backup", unanswered)
+    filled.restore(tmp_path / "file", replace=True)
+    assert replies == [replies[0]] * 2
+    assert list(filled.collection("texts").search("grey seal", k=1).ids) == ["meanwhile"]
 
 
 def test_a_failed_backup_leaves_the_last_one(filled, tmp_path):

@@ -66,6 +66,25 @@ class Postgres:
         return base + self._databases[owner]
 
 
+def base_backup(url):
+    """Copies a database, and returns a function that fails over to the copy."""
+    server, _, name = url.rpartition("/")
+    copy = f"copy_{secrets.token_hex(4)}"
+
+    def with_nobody_connected(*statements):
+        for statement in [
+            f"ALTER DATABASE {name} ALLOW_CONNECTIONS false",
+            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{name}'",
+            *statements,
+            f"ALTER DATABASE {name} ALLOW_CONNECTIONS true",
+        ]:
+            execute(f"{server}/postgres", statement)
+
+    with_nobody_connected(f"CREATE DATABASE {copy} TEMPLATE {name}")
+    swap = f"DROP DATABASE {name} WITH (FORCE)", f"ALTER DATABASE {copy} RENAME TO {name}"
+    return lambda: with_nobody_connected(*swap)
+
+
 def execute(url, statement):
     import psycopg
 

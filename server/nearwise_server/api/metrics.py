@@ -64,9 +64,8 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from _call_metrics(self._totals.copy())
-        yield GaugeMetricFamily(
-            "nearwise_ready", "1 while it takes calls.", self._admission.is_open
-        )
+        is_ready = self._admission.is_open and not (self._catalog and self._catalog.is_reloading)
+        yield GaugeMetricFamily("nearwise_ready", "1 while it takes calls.", is_ready)
         yield GaugeMetricFamily(
             "nearwise_running_calls", "Calls under way.", self._admission.running
         )

@@ -84,6 +84,10 @@ class Catalog:
         return self._reloader.require()
 
     @property
+    def is_reloading(self) -> bool:
+        return not self._reloader.replica
+
+    @property
     def is_cut_off(self) -> bool:
         """Whether it is failing to follow a shared store."""
         replica = self._reloader.replica

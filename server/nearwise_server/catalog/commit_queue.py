@@ -123,10 +123,10 @@ class CommitQueue:
         except Conflict as conflict:
             self._fail_or_requeue(group, conflict)
         except Exception as error:
-            is_expected = isinstance(error, Unavailable)
+            failure = error if isinstance(error, Unavailable) else Unavailable("the commit failed")
             for pending in group:
-                self._fail(pending, Unavailable(str(error) if is_expected else "the commit failed"))
-            if not is_expected:
+                self._fail(pending, copy(failure))  # A copy holds no frames.
+            if failure is not error:
                 raise
         finally:
             self._is_committing = False

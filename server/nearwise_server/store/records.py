@@ -19,8 +19,8 @@ class Conflict(Unavailable):
 class Diverged(Unavailable):
     """The database lacks commits that this server has seen, so what the server holds is wrong."""
 
-    def __init__(self) -> None:
-        super().__init__("the database has lost writes that this server held, so it is reloading")
+    def __str__(self) -> str:
+        return "the database has lost writes that this server held, so the server is reloading"
 
 
 class Resource(NamedTuple):
