@@ -45,7 +45,7 @@ def serve(
         float, _option("drain-seconds", "How long calls may go on after SIGTERM.", "N", min=0)
     ] = 20,
     workers: Annotated[
-        int, _option("workers", "Serve from this many processes. Needs PostgreSQL.", "N", min=1)
+        int, _option("workers", "Serve from this many processes. Needs Linux.", "N", min=1)
     ] = 1,
     ray: Annotated[
         str | None, _option("ray", "Keep items on this Ray cluster, or `local`.", "ADDRESS")
