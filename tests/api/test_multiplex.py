@@ -126,6 +126,7 @@ def any_search(rng):
             {},
         ]
     )
+    query |= {"columnar": options.get("k") != 2000 and rng.random() < 0.5}
     return {"search": {"collection": "a/docs", "options": options, **query}}
 
 

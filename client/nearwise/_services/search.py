@@ -45,9 +45,12 @@ def _write_options(message: pb.SearchOptions, measure: str | None, keywords: dic
 
 
 def _read_hits(reply: pb.SearchResponse, options: pb.SearchOptions) -> Hits:
+    ids: list[Any] = reply.ids.strings[:] or reply.ids.integers[:]
+    if ids:
+        return Hits(ids, np.array(reply.scores[:]), None, reply.computed)
     hits = reply.hits[:]
     if hits and hits[0].id.HasField("text"):
-        ids: list[Any] = [hit.id.text for hit in hits]
+        ids = [hit.id.text for hit in hits]
     else:
         ids = [hit.id.integer for hit in hits]
     metadata = [read_record(hit.metadata) for hit in hits] if options.with_metadata else None
@@ -100,11 +103,24 @@ class Searches(CollectionHandle[D]):
         records = self._holds_records
         if is_number_list(item) and not records:
             yield from self._check_number_lists("item")
-        request = pb.SearchRequest(collection=self.name)
-        parameters.update(k=k, threshold=threshold, where=where, exclude=exclude, within=within)
-        parameters.update(offset=offset, boost=boost, group_by=group_by, per_group=per_group)
-        parameters.update(with_metadata=with_metadata, with_text=with_text)
-        options = _write_options(request.options, measure, parameters)
+        request = pb.SearchRequest(collection=self.name, columnar=True)
+        given = {
+            "k": k,
+            "threshold": threshold,
+            "where": where,
+            "exclude": exclude,
+            "within": within,
+            "offset": offset,
+            "boost": boost,
+            "group_by": group_by,
+            "per_group": per_group,
+            "with_metadata": None if with_metadata is False else with_metadata,
+            "with_text": None if with_text is False else with_text,
+        }
+        parameters |= {name: value for name, value in given.items() if value is not None}
+        options = request.options
+        if parameters or measure is not None:
+            _write_options(options, measure, parameters)
         is_columnar = is_scipy(item) or (records and id is None)
         if (threshold is None if k is None else k <= _FEW_HITS) and not is_columnar:
             if id is None:

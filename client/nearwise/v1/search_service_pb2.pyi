@@ -53,26 +53,32 @@ class Within(_message.Message):
     def __init__(self, graph: _Optional[str] = ..., source: _Optional[_Union[_keys_pb2.Key, _Mapping]] = ..., radius: _Optional[float] = ..., hops: bool = ...) -> None: ...
 
 class SearchRequest(_message.Message):
-    __slots__ = ("collection", "item", "id", "options", "min_revision")
+    __slots__ = ("collection", "item", "id", "options", "min_revision", "columnar")
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     ITEM_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     MIN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    COLUMNAR_FIELD_NUMBER: _ClassVar[int]
     collection: str
     item: _items_pb2.Item
     id: _keys_pb2.Key
     options: SearchOptions
     min_revision: int
-    def __init__(self, collection: _Optional[str] = ..., item: _Optional[_Union[_items_pb2.Item, _Mapping]] = ..., id: _Optional[_Union[_keys_pb2.Key, _Mapping]] = ..., options: _Optional[_Union[SearchOptions, _Mapping]] = ..., min_revision: _Optional[int] = ...) -> None: ...
+    columnar: bool
+    def __init__(self, collection: _Optional[str] = ..., item: _Optional[_Union[_items_pb2.Item, _Mapping]] = ..., id: _Optional[_Union[_keys_pb2.Key, _Mapping]] = ..., options: _Optional[_Union[SearchOptions, _Mapping]] = ..., min_revision: _Optional[int] = ..., columnar: bool = ...) -> None: ...
 
 class SearchResponse(_message.Message):
-    __slots__ = ("hits", "computed")
+    __slots__ = ("hits", "computed", "ids", "scores")
     HITS_FIELD_NUMBER: _ClassVar[int]
     COMPUTED_FIELD_NUMBER: _ClassVar[int]
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    SCORES_FIELD_NUMBER: _ClassVar[int]
     hits: _containers.RepeatedCompositeFieldContainer[Hit]
     computed: _measure_pb2.Computed
-    def __init__(self, hits: _Optional[_Iterable[_Union[Hit, _Mapping]]] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ...) -> None: ...
+    ids: _keys_pb2.Keys
+    scores: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, hits: _Optional[_Iterable[_Union[Hit, _Mapping]]] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ..., ids: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., scores: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Hit(_message.Message):
     __slots__ = ("id", "score", "metadata", "text")

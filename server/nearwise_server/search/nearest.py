@@ -9,6 +9,7 @@ import numpy as np
 from nearwise_server.collection.segments import SEGMENT_ROWS
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes
+from nearwise_server.core.event_loop import on_event_loop
 from nearwise_server.core.parallel import CORES, in_parallel, spans
 from nearwise_server.measures import bounds
 from nearwise_server.measures.pair import Pair, new_pair
@@ -114,6 +115,8 @@ def _in_chunks(
 
 
 def _chunk_size(plan: Plan, count: int, k: int) -> int:
+    if on_event_loop.get():  # Only a batch that is known to be quick runs there.
+        return max(count, 1)
     entries = plan.snapshot.tally.entries + 1
     scanned = plan.projection == bounds.UNBOUNDED
     budget = _SCANNED_ENTRIES_PER_CHUNK if scanned else _FILTERED_ENTRIES_PER_CHUNK

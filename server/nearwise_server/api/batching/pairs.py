@@ -18,8 +18,8 @@ from nearwise_server.core.event_loop import require_thread
 
 _Request = TypeVar("_Request", CompareRequest, DistancesRequest, PathsRequest)
 
-# Samples and records are left out, since their bins and types depend on the others in a call.
-_MERGED_FORMS = ("text", "set", "tokens", "weights", "vector")
+# Their bins and types depend on the other items of a call.
+UNMERGED_FORMS = ("sample", "record")
 # Longer ones hold a matrix or a word list, which takes a while to prepare.
 _SETTINGS_BYTES = 256
 
@@ -47,7 +47,7 @@ def _shape(operand: Operand) -> Hashable | None:
     if len(plain) != 1 or len(operand.items.ListFields()) != 1:
         return None
     form = plain[0].WhichOneof("form")
-    return (form, len(plain[0].vector.values)) if form in _MERGED_FORMS else None
+    return None if form in UNMERGED_FORMS else (form, len(plain[0].vector.values))
 
 
 def compare_group(request: CompareRequest) -> Hashable | None:

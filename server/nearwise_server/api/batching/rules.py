@@ -14,6 +14,7 @@ from nearwise.v1 import (
     search_service_pb2,
 )
 from nearwise_server.api.batching import pairs
+from nearwise_server.api.handlers import search
 from nearwise_server.api.refusals import refusal_for
 from nearwise_server.api.services import METHODS, Method
 
@@ -61,9 +62,10 @@ def _has_few_hits(options: search_service_pb2.SearchOptions) -> bool:
 
 def _search_group(request: search_service_pb2.SearchRequest) -> Hashable | None:
     options = request.options
-    if not _has_few_hits(options):
+    form = request.item.WhichOneof("form") or request.WhichOneof("query")
+    if not _has_few_hits(options) or options.HasField("within") or form in pairs.UNMERGED_FORMS:
         return None
-    return request.collection, options.measure.SerializeToString()
+    return request.collection, options.measure.SerializeToString(), form
 
 
 def _recommend_group(request: search_service_pb2.RecommendRequest) -> Hashable | None:
@@ -83,9 +85,7 @@ def _rule_in_turn(request_type: type[Message], group: Callable[[Any], Hashable |
 
 
 RULES: dict[type[Message], Rule] = {
-    search_service_pb2.SearchRequest: _rule_in_turn(
-        search_service_pb2.SearchRequest, _search_group
-    ),
+    search_service_pb2.SearchRequest: Rule(_search_group, search.Handler.search_each, True),
     search_service_pb2.RecommendRequest: _rule_in_turn(
         search_service_pb2.RecommendRequest, _recommend_group
     ),

@@ -8,16 +8,18 @@ from nearwise.v1 import search_service_pb2 as pb
 from nearwise.v1.measure_pb2 import Computed
 from nearwise.wire import get_array
 from nearwise_server.api.codecs.filters import report_fields
-from nearwise_server.api.codecs.hits import encode_hits, pair_parts, stored_hit_rows
-from nearwise_server.api.codecs.items import decode_plain
+from nearwise_server.api.codecs.hits import pair_parts, stored_hit_rows
 from nearwise_server.api.codecs.keys import decode_key, decode_keys
 from nearwise_server.api.codecs.measures import decode_measure, encode_computed
 from nearwise_server.api.codecs.operands import decode_operand
 from nearwise_server.api.codecs.search_options import decode_cutoffs, decode_search_options
+from nearwise_server.api.handlers.single_searches import answer_searches
 from nearwise_server.catalog.catalog import Catalog, Version
 from nearwise_server.catalog.collections.collection import COLLECTION, Collection
+from nearwise_server.catalog.graphs.stored_graph import nodes_within
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.event_loop import require_thread
 from nearwise_server.core.keys import Keys
 from nearwise_server.measures.measure import Measure
 from nearwise_server.ranking.hits import Hits
@@ -35,20 +37,15 @@ class Handler:
         self._catalog = catalog
 
     def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
-        version, measure, wanted = self._read(request)
-        match request.WhichOneof("query"):
-            case "item":
-                analyzer = version.state.config.analyzer
-                query = Operand("query", decode_plain([request.item], analyzer, "query"))
-            case "id":
-                query = Operand("query", decode_key(request.id, "`id`"))
-            case _:
-                raise InvalidInput("the query is missing; set `item` or `id`")
-        snapshot, reply = version.state.snapshot, pb.SearchResponse()
-        (hits,) = _search(snapshot, measure, query, wanted)
-        encode_hits(reply, snapshot, hits, request.options)
-        _describe(reply.computed, version, measure, wanted)
-        return reply
+        return self.search_each([request])[0]
+
+    def search_each(self, requests: list[pb.SearchRequest]) -> list[pb.SearchResponse]:
+        """Answers requests that have one collection, measure and form of query."""
+        name, revision = requests[0].collection, max(each.min_revision for each in requests)
+        if (version := self._catalog.read_if_current(COLLECTION, name, revision)) is None:
+            require_thread()
+            version = self._catalog.read(COLLECTION, name, revision)
+        return answer_searches(version, requests, self._among)
 
     def search_batch(self, request: pb.SearchBatchRequest) -> Iterator[pb.SearchBatchResponse]:
         version, measure, wanted = self._read(request)
@@ -85,17 +82,16 @@ class Handler:
 
     def _read(self, request: _Request) -> tuple[Version[Collection], Measure, SearchOptions]:
         version = self._catalog.read(COLLECTION, request.collection, request.min_revision)
-        options, among = request.options, None
-        if options.HasField("within"):
-            among = self._nodes_within(options.within, request.min_revision)
-        wanted = decode_search_options(options, among=among)
-        return version, decode_measure(options.measure, version.state.config), wanted
+        wanted = decode_search_options(request.options, among=self._among(request))
+        return version, decode_measure(request.options.measure, version.state.config), wanted
 
-    def _nodes_within(self, within: pb.Within, min_revision: int) -> Keys:
+    def _among(self, request: _Request) -> Keys | None:
+        """Returns the ids that `within` allows, if it is given."""
+        if not request.options.HasField("within"):
+            return None
+        within, min_revision = request.options.within, request.min_revision
         if not within.HasField("radius"):
             raise InvalidInput("`within` needs a `radius`")
-        from nearwise_server.catalog.graphs.stored_graph import nodes_within
-
         source = decode_key(within.source, "the `source` of `within`")
         return nodes_within(
             self._catalog, within.graph, source, within.radius, within.hops, min_revision
