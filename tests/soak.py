@@ -158,21 +158,21 @@ class Counts(Writer):
             assert self.read(client) == last, "a repeated request was not applied exactly once"
 
 
-def serve(folder, parent):
+def serve(folder, parent, settings):
     # Nearly every write is staged, and checkpoints and sweeps never pause, so kills hit them.
     store._INLINE_BYTES, maintenance._PAUSE_SECONDS = 1000, 0.002
-    with in_process(folder) as server:
+    with in_process(folder, **settings) as server:
         parent.send(server.address)
         parent.poll(None)  # Until it is killed, or the parent has gone.
 
 
 @contextmanager
-def doomed_server(folder):
+def doomed_server(folder, **settings):
     """Forks from a process that has done the imports, which take most of a start."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([in_process.__module__])
     ours, theirs = context.Pipe()
-    process = context.Process(target=serve, args=(store_for(folder), theirs))
+    process = context.Process(target=serve, args=(store_for(folder), theirs, settings))
     process.start()
     theirs.close()
     try:

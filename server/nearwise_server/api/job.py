@@ -38,7 +38,7 @@ class Job:
                 yield reply
                 self._room.release()
             if reply is not None:
-                raise reply
+                raise type(reply)(*reply.args)  # A copy, as this frame holds the original.
         finally:
             self._call.is_cancelled = True
             self._room.release()
