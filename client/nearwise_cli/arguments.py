@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Annotated, Any
 
 import typer
 
 import nearwise as nw
 from nearwise_cli.failure import CommandError
+from nearwise_cli.time_text import likely_orders, parse_time
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The collection or graph.")]
 IsGraph = Annotated[
@@ -38,6 +39,7 @@ Threshold = Annotated[
 Hops = Annotated[bool, typer.Option("--hops", help="Count edges and ignore their weights.")]
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _TEST = re.compile(r"(.+?)\s*(!=|>=|<=|=|>|<)\s*(.*)")
 _OPERATORS = {"=": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
 _SMOOTHINGS: dict[str, Callable[[float], object]] = {
@@ -91,7 +93,11 @@ def as_pairs(option: str, texts: list[str] | None) -> dict[str, str]:
     for name, equals, _ in pairs:
         if not (name and equals):
             raise CommandError(f"{option} takes NAME=VALUE, not {name + equals!r}")
-    return {name: value for name, _, value in pairs}
+    named = {name: value for name, _, value in pairs}
+    for name, _, value in pairs:
+        if named[name] != value:
+            raise CommandError(f"{option} gives {name!r} two values")
+    return named
 
 
 def as_parameters(client: nw.Client, texts: list[str] | None) -> dict[str, Any]:
@@ -125,19 +131,33 @@ def _test(text: str, field_types: Mapping[str, str]) -> Any:
     alike = [name for name in field_types if name.casefold() == field.casefold()]
     field = alike[0] if len(alike) == 1 else field
     field_type = field_types.get(field, "text").removesuffix("_list")
-    try:
-        return {field: {_OPERATORS[operator]: _field_value(value, field_type)}}
-    except ValueError:
-        raise CommandError(f"{field!r} holds {field_type}s, and {value!r} is not one") from None
+    if field_type == "text":
+        is_order = operator not in ("=", "!=")
+        return {field: {_OPERATORS[operator]: _bound(value) if is_order else value}}
+    typed = _time(value) if field_type in ("date", "timestamp") else _scalar(value)
+    if typed is None or isinstance(typed, bool) != (field_type == "flag"):
+        example = ", such as 2024-03-14" if field_type in ("date", "timestamp") else ""
+        raise CommandError(f"{field!r} holds {field_type}s{example}, and {value!r} is not one")
+    return {field: {_OPERATORS[operator]: typed}}
 
 
-def _field_value(text: str, field_type: str) -> Any:
-    if field_type == "timestamp":
-        instant = datetime.fromisoformat(text)
-        return instant if instant.tzinfo else instant.replace(tzinfo=UTC)
-    if field_type == "date":
-        return date.fromisoformat(text)
-    return text if field_type == "text" else json.loads(text.lower())
+def _bound(text: str) -> Any:
+    """A number or a date is sent as one, so that no text is put in order with it by its letters."""
+    if _NUMBER.fullmatch(text):
+        return _scalar(text)
+    return _time(text) or text
+
+
+def _scalar(text: str) -> bool | float | None:
+    if _NUMBER.fullmatch(text):
+        return int(text) if _INTEGER.fullmatch(text) else float(text)
+    return {"true": True, "false": False}.get(text.lower())
+
+
+def _time(text: str) -> date | None:
+    """Returns None for what is no time, or could be two."""
+    readings = {parse_time(text, order) for order in likely_orders(text)} - {None}
+    return readings.pop() if len(readings) == 1 else None
 
 
 def _json(text: str) -> Any:

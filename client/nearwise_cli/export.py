@@ -22,7 +22,8 @@ def export(
 ) -> None:
     """Write a collection or graph to a file.
 
-    Parquet keeps everything, and `load` reads it back. CSV is safe to open in a spreadsheet.
+    `load` reads either back whole. CSV is safe to open in a spreadsheet, and its types and
+    settings go in a small file beside it.
 
     Example: nearwise export films films.parquet
     """

@@ -11,30 +11,35 @@ import nearwise as nw
 from nearwise_cli.arguments import Measure, Name, Parameters, as_pairs, as_parameters
 from nearwise_cli.connection import calls_server
 from nearwise_cli.failure import CommandError
+from nearwise_cli.file_options import in_panel, reads_files
 from nearwise_cli.output import Format, progress, show_fields
 
 _Text = str | None
 _Texts = list[str] | None
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-
-
-def _in_panel(panel: str) -> Any:
-    def option(flags: str, help: str) -> Any:
-        flag, _, metavar = flags.partition(" ")
-        return typer.Option(flag, metavar=metavar or None, help=help, rich_help_panel=panel)
-
-    return option
-
-
-_part, _edge, _form = map(_in_panel, ("Columns", "Graphs", "The file's form"))
+_UNITS = {
+    "": 1,
+    "b": 1,
+    "kb": 10**3,
+    "mb": 10**6,
+    "gb": 10**9,
+    "kib": 2**10,
+    "mib": 2**20,
+    "gib": 2**30,
+}
+_part, _edge = map(in_panel, ("Columns", "Graphs"))
 
 
 @calls_server
+@reads_files
 def load(
     client: nw.Client,
     context: typer.Context,
     name: Name,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file, perhaps gzipped.")],
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="A file, perhaps compressed, or a folder of texts."),
+    ],
+    reading: dict[str, Any],
     replace: Annotated[bool, typer.Option("--replace", help="Replace what has the name.")] = False,
     add: Annotated[bool, typer.Option("--add", help="Add to what has the name.")] = False,
     dry_run: Annotated[
@@ -49,7 +54,7 @@ def load(
         _Text, typer.Option(metavar="MIN-MAX", help="Runs of this many words or characters.")
     ] = None,
     id: Annotated[_Text, _part("--id COL", "The items' ids.")] = None,
-    text: Annotated[_Text, _part("--text COL", "Text to search by.")] = None,
+    text: Annotated[_Texts, _part("--text COL", "Text to search by. Repeat for more.")] = None,
     feature: Annotated[
         _Text, _part("--feature COL", "One feature a row, or lists of them.")
     ] = None,
@@ -58,10 +63,6 @@ def load(
     kind: Annotated[_Text, _part("--kind KIND", "Make rows dense, sparse or records.")] = None,
     label: Annotated[_Texts, _part("--label COL", "Keep as metadata; do not compare.")] = None,
     split: Annotated[_Texts, _part("--split COL=SEP", "Split a column into lists.")] = None,
-    type: Annotated[
-        _Texts,
-        _part("--type COL=TYPE", "text, numeric, binary, asymmetric or ordinal:LOW,...,HIGH."),
-    ] = None,
     repeats: Annotated[
         _Text, _part("--repeats HOW", "Merge a feature's weights by sum, mean, max or last.")
     ] = None,
@@ -74,20 +75,12 @@ def load(
     ] = None,
     source: Annotated[_Text, _edge("--source COL", "Where each edge starts.")] = None,
     target: Annotated[_Text, _edge("--target COL", "Where each edge ends.")] = None,
-    file_type: Annotated[
-        _Text,
-        _form(
-            "--file-type TYPE",
-            "csv, parquet, jsonl, lines, baskets, svmlight, mtx, npz, fps, dimacs, graphml or gml.",
-        ),
+    default_weight: Annotated[
+        float | None, _edge("--default-weight W", "For edges that lack the weight of the others.")
     ] = None,
-    separator: Annotated[_Text, _form("--separator CHAR", "A character, tab or space.")] = None,
-    decimal: Annotated[_Text, _form("--decimal MARK", "A point or a comma.")] = None,
-    missing: Annotated[_Texts, _form("--missing TEXT", "What stands for no value.")] = None,
-    skip: Annotated[int | None, _form("--skip N", "The lines above the table.")] = None,
-    header: Annotated[bool | None, _form("--header/--no-header", "Has column names.")] = None,
-    columns: Annotated[_Text, _form("--columns A,B,C", "Names for a file without them.")] = None,
-    quotes: Annotated[bool | None, _form("--quotes/--no-quotes", "Quotes enclose cells.")] = None,
+    index_budget: Annotated[
+        _Text, _edge("--index-budget SIZE", "Memory for the distance index: 4GiB, or 0 for none.")
+    ] = None,
     format: Format = "table",
 ) -> None:
     """Make a collection or graph from a file, whole or not at all.
@@ -106,19 +99,16 @@ def load(
         # A large file should not be read only to find that no server is there.
         client.collections()
     settings = _settings(measure, tokens, ngrams) | as_parameters(client, param)
-    if add and (replace or settings):
+    budget = {} if index_budget is None else {"index_budget_bytes": _bytes(index_budget)}
+    if add and (replace or settings or budget):
         raise CommandError("--add keeps what is stored, so it takes no --replace and no settings")
-    options = {each.name: context.params[each.name] for each in fields(Options)} | {
-        "label": label or [],
-        "missing": missing or [],
-        "split": as_pairs("--split", split),
-        "type": as_pairs("--type", type),
-        "columns": [each.strip() for each in columns.split(",")] if columns else [],
-        "separator": _SEPARATOR_NAMES.get(separator or "", separator),
-    }
+    options = {each.name: context.params[each.name] for each in fields(Options)} | reading
+    options |= {"text": text, "label": label or [], "split": as_pairs("--split", split)}
     with progress(f"Reading {file.name}"):
         data = read(file, **options)
     understood: dict[str, Any] = {"file": str(file), **data.understood}
+    if isinstance(data, FileItems) and budget:
+        raise CommandError("--index-budget is for graphs")
     if isinstance(data, FileItems) and not add:
         chosen = data.chosen(**settings)
         weighting = f", with {chosen['weighting']} weighting" if "weighting" in chosen else ""
@@ -129,11 +119,18 @@ def load(
         with progress(f"Storing {name}"):
             try:
                 data.add_to(client, name) if add else data.create(
-                    client, name, replace=replace, **settings
+                    client, name, replace=replace, **settings, **budget
                 )
             except nw.AlreadyExists:
                 raise CommandError(f"{name!r} exists already; pass --replace or --add") from None
     show_fields(understood | {"notes": data.notes, "stored_as": None if dry_run else name}, format)
+
+
+def _bytes(size: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([a-z]*)", size.lower())
+    if not match or match[2] not in _UNITS:
+        raise CommandError(f"--index-budget takes a size such as 500MB or 4GiB, not {size!r}")
+    return int(float(match[1]) * _UNITS[match[2]])
 
 
 def _settings(measure: str | None, tokens: Any, ngrams: str | None) -> dict[str, Any]:

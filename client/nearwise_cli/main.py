@@ -1,8 +1,13 @@
 """The `nearwise` command. Modules imported here leave heavy imports to the command that runs."""
 
+import io
+import sys
+from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from nearwise_cli import analysis, backup, catalog, queries, routes
 from nearwise_cli.demo import demo
@@ -21,6 +26,18 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     ],
 }
 
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice and takes one value. Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            if times > 1 and not option.multiple:
+                ctx.fail(f"{option.opts[0]} is given {times} times, but takes one value")
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     help="Exact similarity and nearest-neighbour search.",
     no_args_is_help=True,
@@ -30,9 +47,11 @@ app = typer.Typer(
 )
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+        app.command(command.__name__.rstrip("_"), cls=_Command, rich_help_panel=panel)(command)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack some characters.
     with reporting_failures():
         app(prog_name="nearwise")

@@ -44,7 +44,7 @@ def show(parts: Iterable[Columns], form: str, caption: str = "") -> None:
 def show_fields(fields: Mapping[str, Any], form: str) -> None:
     """Prints the description of one thing."""
     if form == "json":
-        print(json.dumps(_jsonable(fields), indent=2, ensure_ascii=False))
+        print(json.dumps(_jsonable(fields), indent=2, ensure_ascii=_needs_escapes()))
     elif form == "csv":
         show([{"field": list(fields), "value": list(map(_plain, fields.values()))}], form)
     else:
@@ -104,8 +104,13 @@ def _records(parts: Iterable[Columns]) -> Iterator[dict[str, Any]]:
             yield dict(zip(part, row, strict=True))
 
 
+def _needs_escapes() -> bool:
+    """JSON is UTF-8, so for a stream in another encoding it keeps to ASCII."""
+    return (sys.stdout.encoding or "utf-8").lower().replace("-", "") != "utf8"
+
+
 def _write_json(records: Iterable[dict[str, Any]]) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
+    encode = json.JSONEncoder(ensure_ascii=_needs_escapes()).encode
     opening = "["
     for record in records:
         sys.stdout.write(f"{opening}\n  {encode(_jsonable(record))}")

@@ -1,7 +1,9 @@
 """Lays out a collection or graph as a table, and writes it as Parquet or CSV."""
 
+import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +11,15 @@ import polars as pl
 
 import nearwise as nw
 from nearwise_cli.atomic_write import replacing
-from nearwise_cli.readers.exported import footer
+from nearwise_cli.field_types import FIELD_TYPES
+from nearwise_cli.readers.exported import FOOTER_KEY, describe, description_path
 from nearwise_cli.safe_csv import write_csv
 
 _CSV_BATCH_ROWS = 200_000
 _PARTS = {"sparse": "feature", "dense": "vector", "records": "record"}
 _KEY_TYPES: dict[str | None, Any] = {"string": pl.String, "integer": pl.Int64, None: pl.Int64}
-_FIELD_TYPES: dict[str, Any] = {
-    "text": pl.String,
-    "integer": pl.Int64,
-    "number": pl.Float64,
-    "flag": pl.Boolean,
-    "text_list": pl.List(pl.String),
-    "integer_list": pl.List(pl.Int64),
-    "timestamp": pl.Datetime("us", "UTC"),
-    "date": pl.Date,
-}
+_TYPE_NAMES = {dtype: name for name, dtype in FIELD_TYPES.items()}
+_JOINERS = "|", "\N{BROKEN BAR}", "\x1f"
 
 
 @dataclass(frozen=True)
@@ -34,6 +29,7 @@ class Content:
     frame: pl.DataFrame
     options: dict[str, Any]
     settings: dict[str, Any]
+    columns: list[str] = field(default_factory=list)  # The names of vectors' positions.
 
 
 def of_graph(graph: nw.Graph[Any]) -> Content:
@@ -63,7 +59,8 @@ def of_collection(collection: nw.Collection[Any], report: Callable[[int, int], N
     if info.analyzer != nw.Analyzer():
         settings["analyzer"] = info.analyzer
     options = {"id": id_name, _PARTS[info.kind]: item_name}
-    return Content(frame.hstack(metadata.get_columns()).sort(id_name), options, settings)
+    frame = frame.hstack(metadata.get_columns()).sort(id_name)
+    return Content(frame, options, settings, getattr(info, "columns", []))
 
 
 def _joined(parts: list[pl.DataFrame], info: nw.CollectionInfo) -> pl.DataFrame:
@@ -79,34 +76,56 @@ def _joined(parts: list[pl.DataFrame], info: nw.CollectionInfo) -> pl.DataFrame:
 
 def _metadata(records: list[dict[str, Any]], types: dict[str, str]) -> pl.DataFrame:
     return pl.DataFrame(
-        pl.Series(name, [record.get(name) for record in records], _FIELD_TYPES[kind])
+        pl.Series(name, [record.get(name) for record in records], FIELD_TYPES[kind])
         for name, kind in types.items()
     )
 
 
 def write(content: Content, path: Path) -> int:
     """Writes CSV or Parquet, as the name says, and returns the number of rows."""
+    described = partial(describe, content.options, content.settings, columns=content.columns)
+    if path.suffix.lower() == ".parquet":
+        with replacing(path) as file:
+            content.frame.write_parquet(file, metadata={FOOTER_KEY: described()})
+        return len(content.frame)
+    frame, parts = _flattened(content)
+    joiner = _joiner(frame)
     with replacing(path) as file:
-        if path.suffix.lower() == ".parquet":
-            content.frame.write_parquet(file, metadata=footer(content.options, content.settings))
-            return len(content.frame)
-        frame = _flattened(content)
-        write_csv([frame.clear(), *frame.iter_slices(_CSV_BATCH_ROWS)], file)
-        return len(frame)
+        write_csv([frame.clear(), *frame.iter_slices(_CSV_BATCH_ROWS)], file, joiner)
+    with path.open("rb") as written, replacing(description_path(path)) as file:
+        layout = {
+            "sha256": hashlib.file_digest(written, "sha256").hexdigest(),
+            "types": {name: _TYPE_NAMES.get(dtype, "text") for name, dtype in frame.schema.items()},
+            "joiner": joiner,
+            "parts": parts,
+        }
+        file.write(described(csv=layout).encode())
+    return len(frame)
 
 
-def _flattened(content: Content) -> pl.DataFrame:
-    """Gives each feature a row, or each part of a vector or record a column."""
+def _joiner(frame: pl.DataFrame) -> str:
+    """Returns a character that no member of a list has."""
+    members = [column.explode() for column in frame.select(pl.col(pl.List(pl.String)))]
+    free = (j for j in _JOINERS if not any(m.str.contains(j, literal=True).any() for m in members))
+    return next(free, _JOINERS[-1])
+
+
+def _flattened(content: Content) -> tuple[pl.DataFrame, dict[str, str]]:
+    """Gives each feature a row, or each part of a vector or record a column.
+
+    Also returns the column of each part.
+    """
     frame, options = content.frame, content.options
     if item := options.get("feature"):
         frame = frame.explode(item, empty_as_null=True)
     elif item := options.get("vector"):
         positions = [f"x{position}" for position in range(len(frame[item][0]) if len(frame) else 1)]
-        frame = frame.with_columns(pl.col(item).list.to_struct(fields=positions))
+        frame = frame.with_columns(pl.col(item).list.to_struct(fields=content.columns or positions))
     elif not (item := options.get("record")):
-        return frame
-    names = [_free_name(name, frame.drop(item)) for name in frame[item].struct.fields]
-    return frame.with_columns(pl.col(item).struct.rename_fields(names)).unnest(item)
+        return frame, {}
+    parts = {name: _free_name(name, frame.drop(item)) for name in frame[item].struct.fields}
+    renamed = frame.with_columns(pl.col(item).struct.rename_fields(list(parts.values())))
+    return renamed.unnest(item), parts
 
 
 def _free_name(name: str, frame: pl.DataFrame) -> str:

@@ -74,14 +74,14 @@ class Command:
     def __init__(self, capsys, monkeypatch):
         self._capsys, self._monkeypatch = capsys, monkeypatch
 
-    def _run(self, arguments):
+    def run(self, *arguments):
         self._monkeypatch.setattr(sys, "argv", ["nearwise", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
         return ended.value.code, self._capsys.readouterr()
 
     def __call__(self, *arguments):
-        code, printed = self._run(arguments)
+        code, printed = self.run(*arguments)
         assert code == 0, printed.err
         return printed.out
 
@@ -90,7 +90,7 @@ class Command:
 
     def error(self, *arguments):
         """Returns the one line that a failing command prints."""
-        code, printed = self._run(arguments)
+        code, printed = self.run(*arguments)
         assert (code, printed.out) == (1, "")
         [line] = printed.err.splitlines()
         return line

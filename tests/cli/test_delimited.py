@@ -90,7 +90,7 @@ def test_a_title_is_skipped_and_reported_when_no_column_is_named(read, plain, ti
         ("user,movie,rating\na,1,2\n", "no column is named 'film'; the columns are user, movie"),
         ("user,film,rating\n", "no data rows"),
         ("", "is empty"),
-        ((CLEAN + "é,1,2\n").encode("cp1252"), "line 5: this is not UTF-8"),
+        ((CLEAN + "é,1,2\n").encode("cp1252"), "line 5: this is not UTF-8 .*--encoding"),
         (CLEAN.encode("utf-16"), "line 1: this is not UTF-8"),
         (gzip.compress(CLEAN.encode())[:-9], "not valid gzip"),
     ],
@@ -110,7 +110,7 @@ def test_another_column_confirms_a_decimal_comma(read, plain):
 
 
 @pytest.mark.parametrize(
-    "ids", [["007", "7"], ["NA", "null"], ["+1", "2"], ["-0", "1"], ["1.0", "2"], ["1", "9" * 19]]
+    "ids", [["007", "7"], ["NA", "null"], ["+1", "2"], ["-0", "1"], ["1.0", "1"], ["1", "9" * 19]]
 )
 def test_ids_stay_as_written(read, ids):
     assert read("id,text\n" + "".join(f"{each},x\n" for each in ids)).ids.to_list() == ids

@@ -13,7 +13,7 @@ import nearwise as nw
 METADATA = [
     {"id": 1, "item": "x", "day": date(2026, 1, 2), "tags": ["a"], "ok": True, "a.b": 0.1},
     {"at": datetime(2026, 1, 2, 3, tzinfo=UTC), "tags": [], "codes": [2**62], "item": "NA"},
-    {},
+    {"=f": "=1;'-2\n\n@3", "tags": ["a|b", "-c"], "weight": "", "zip": "007"},
 ]
 COLLECTIONS = {
     "text": {
@@ -71,12 +71,12 @@ def contents(collection):
     )
 
 
+@pytest.mark.parametrize("file", ["out.parquet", "out.csv"])
 @pytest.mark.parametrize("kind", COLLECTIONS)
-def test_parquet_loads_back_to_identical_answers(nearwise, client, name, tmp_path, kind):
+def test_an_export_loads_back_to_identical_answers(nearwise, client, name, tmp_path, kind, file):
     original = client.create_collection(name, **COLLECTIONS[kind])
-    assert nearwise.json("export", name, tmp_path / "out.csv")["rows"] >= len(original)
-    nearwise("export", name, tmp_path / "out.parquet")
-    nearwise("load", f"{name}-copy", tmp_path / "out.parquet")
+    assert nearwise.json("export", name, tmp_path / file)["rows"] >= len(original)
+    nearwise("load", f"{name}-copy", tmp_path / file)
     copy = client.collection(f"{name}-copy")
     assert contents(copy) == contents(original)
     if kind == "text":
@@ -88,11 +88,12 @@ def test_parquet_loads_back_to_identical_answers(nearwise, client, name, tmp_pat
 def test_a_graph_loads_back_with_its_lone_nodes(nearwise, client, name, tmp_path, directed, nodes):
     edges = list(zip(nodes, nodes[1:], [0.1, 0], strict=False))
     original = client.create_graph(name, edges, directed, nodes=nodes)
-    nearwise("export", name, tmp_path / "out.parquet")
-    nearwise("load", f"{name}-copy", tmp_path / "out.parquet")
-    copy = client.graph(f"{name}-copy")
-    assert (copy.info().directed, copy.info().node_count) == (directed, len(nodes))
-    assert copy.matrix(nodes).tolist() == original.matrix(nodes).tolist()
+    for file in "out.parquet", "out.csv":
+        nearwise("export", name, tmp_path / file)
+        nearwise("load", f"{name}-copy", tmp_path / file, "--replace")
+        copy = client.graph(f"{name}-copy")
+        assert (copy.info().directed, copy.info().node_count) == (directed, len(nodes))
+        assert copy.matrix(nodes).tolist() == original.matrix(nodes).tolist()
 
 
 def test_an_export_cannot_ask_to_replace_a_collection(nearwise, name, tmp_path):
@@ -118,6 +119,17 @@ def test_no_text_in_a_csv_can_become_a_formula(nearwise, client, name, tmp_path)
         "note": "' =1;'=2\n'+3, a-b",
         "tags": "'-x|y",
     }
+
+
+def test_an_edited_csv_is_read_as_a_table_without_its_guards(nearwise, client, name, tmp_path):
+    items, metadata = [{"+cmd": -2.5}, {}], [{"=note": "-x"}, {}]
+    client.create_collection(name, ids=["=1", "b"], items=items, metadata=metadata)
+    nearwise("export", name, tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open("a") as file:
+        file.write("c,tea,1,\n")
+    assert "has changed since" in nearwise("load", name, tmp_path / "out.csv", "--replace")
+    stored = client.collection(name).get(["=1", "b", "c"])
+    assert (stored.items, stored.metadata) == ([*items, {"tea": 1}], [*metadata, {}])
 
 
 def test_dense_vectors_get_a_column_a_position_in_csv(nearwise, client, name, tmp_path):

@@ -135,7 +135,7 @@ def test_a_matrix_as_a_graph_is_undirected_if_symmetric(read, plain):
         ("a.svmlight", "1 qid:1 1:1\n1 2:1\n", "line 2: .* no qid"),
         ("a.mtx", MATRIX_MARKET.replace("1.5", "1,5"), "line 4: not an entry"),
         ("a.mtx", MATRIX_MARKET.replace("1 3 1", "1 4 1"), "Line 4"),
-        ("a.mtx", MATRIX_MARKET.replace("3 2\n", "3 3\n"), "Truncated"),
+        ("a.mtx", MATRIX_MARKET.replace("3 2\n", "3 3\n"), "declares 3 entries but has 2"),
         ("a.mtx", MATRIX_MARKET.replace("real", "complex"), "line 1: expected"),
         ("a.mtx", MATRIX_MARKET.replace("2 3 2", "2000000000 3 2"), "declares 2,000,000,000"),
         ("a.npz", npz([[1, 0], [0, np.inf]]), "row 1: values must be finite"),
@@ -154,7 +154,7 @@ def test_a_matrix_as_a_graph_is_undirected_if_symmetric(read, plain):
         ("a.graphml", GRAPHML.replace("</graph>", ""), "not valid GraphML: .* line 6"),
         ("a.graphml", GRAPHML.replace(' target="2"/', "/"), "no source or target"),
         ("a.parquet", "text", "not valid Parquet"),
-        ("a.xlsx", "PK", "save the sheet as CSV"),
+        ("a.xlsx", "PK", "not valid as a spreadsheet"),
     ],
 )
 def test_a_fault_is_named(read, name, content, message):

@@ -50,8 +50,8 @@ def test_cells_in_brackets_are_lists(read, plain, first, second, options, items)
 def test_a_json_array_reads_as_its_lines_would(read, plain):
     content = '[{"id": 1, "text": "a"}, {"id": 2, "text": "],["},\n {\n"id": 3, "text": "c"}\n]'
     assert plain(read(content, "a.json")) == {1: "a", 2: "],[", 3: "c"}
-    with pytest.raises(FileError, match="line 2: 'id' has text, but a number on line 1"):
-        read(content.replace("3", '"x"'), "a.json")
+    with pytest.raises(FileError, match="element 3: 'id' has a list, but a single value on elem"):
+        read(content.replace("3", "[3]"), "a.json")
     with pytest.raises(FileError, match="line 4: not valid JSON"):
         read(content[:-1], "a.json")
 

@@ -48,7 +48,7 @@ GRAPHS = [
     ("formats/karate.mtx", "--graph", 34, 78),
     ("formats/karate.gml", "", 34, 78),
     ("formats/celegansneural.gml", "", 297, 2_359),
-    ("formats/grateful-dead.graphml.gz", "", 809, 8_049),
+    ("formats/grateful-dead.graphml.gz", "--default-weight 1", 809, 8_049),
     ("formats/epl-2013-2014.graphml", "", 33, 423),
 ]
 

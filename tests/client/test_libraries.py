@@ -152,7 +152,7 @@ def test_results_as_frames(client, name):
         [(0, 1, {"weight": 0.5}), (1, 2, 2)],
         {"source": [0, 1], "target": [1, 2], "km": [0.5, 2]},
         nx.DiGraph([(0, 1, {"weight": 0.5}), (1, 2, {"weight": 2})]).edges(data=True),
-        nx.MultiDiGraph([(0, 1, {"weight": 0.5}), (0, 1, {}), (1, 2, {"weight": 2})]),
+        nx.MultiDiGraph([(0, 1, {"weight": 0.5}), (0, 1, {"weight": 1}), (1, 2, {"weight": 2})]),
     ],
 )
 def test_edges(client, name, edges):

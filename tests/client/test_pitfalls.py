@@ -88,9 +88,9 @@ def test_two_frames_are_matched_by_column_name(client, frame):
 
 def test_a_weight_that_no_edge_has_is_refused(client, name):
     roads = nx.Graph([(1, 2, {"length": 7}), (2, 3)])
-    with pytest.raises(nw.InvalidInput, match="no edge has the attribute 'lenght'"):
+    with pytest.raises(nw.InvalidInput, match="the edges have no 'lenght'; they have length"):
         client.create_graph(name, roads, weight="lenght")
-    assert client.create_graph(name, roads, weight="length").distance(1, 3) == 8
+    assert client.create_graph(name, roads, default_weight=1).distance(1, 3) == 8
 
 
 @pytest.mark.parametrize("kind", ["dense", "sparse"])

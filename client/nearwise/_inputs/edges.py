@@ -1,21 +1,19 @@
 """The edges of a graph, from tuples, arrays, data frames, scipy or networkx."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearwise._errors import InvalidInput, show
-from nearwise._inputs import foreign
+from nearwise._inputs import edge_table, foreign
 from nearwise._inputs.keys import Keys, as_keys, checked_keys
-from nearwise._inputs.scalars import as_numbers
+from nearwise._inputs.scalars import as_list, as_numbers, check_text, is_missing
+from nearwise._inputs.tables import raw_columns
 from nearwise._types import EdgesLike, Floats, Ints
 from nearwise.v1 import graph_service_pb2
 from nearwise.wire import put_array
-
-_EXACT_IN_A_FLOAT = 2.0**53
 
 
 @dataclass
@@ -25,6 +23,7 @@ class Edges:
     weights: Floats | None
     # The nodes that the input lists apart from its edges.
     nodes: Keys = field(default_factory=lambda: as_keys([], "nodes"))
+    directed: bool | None = None  # None if the input does not say.
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -43,106 +42,232 @@ class Edges:
             put_array(message, "weights", self.weights[span])
 
 
-def is_networkx(edges: object) -> bool:
-    return foreign.is_instance(edges, "networkx", "Graph")
+@dataclass(frozen=True)
+class EdgeOptions:
+    """What a caller says of its edges. The first three name columns or attributes."""
+
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = None
+    default_weight: float | None = None
+
+    def __post_init__(self) -> None:
+        for option in "source", "target", "weight":
+            if (name := getattr(self, option)) is not None:
+                check_text(name, option)
+        if self.default_weight is not None:
+            as_numbers([self.default_weight], lambda _: "default_weight")
 
 
-def as_edges(edges: EdgesLike, directed: bool, weight: str | None = None) -> Edges:
-    """Reads edges. `weight` names the column, or the networkx attribute, of their lengths."""
-    if is_networkx(edges):
-        return _networkx_edges(edges, directed, weight)
+@dataclass(frozen=True)
+class _Columns:
+    """An `edge_table.EdgeTable` of a caller's own columns."""
+
+    columns: dict[str, Any]
+    row_count: int
+    ends: tuple[Keys, ...] = ()  # Once they are known, for naming an edge in a refusal.
+
+    @property
+    def names(self) -> Sequence[str]:
+        return list(self.columns)
+
+    def __len__(self) -> int:
+        return self.row_count
+
+    def values(self, name: str) -> foreign.Values:
+        return foreign.values_of(self.columns[name], "edges")
+
+    def numbers(self, name: str) -> Floats:
+        values = self.values(name)
+        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+            return np.ma.filled(values.astype(np.float64, copy=False), np.nan)
+        if not set(map(type, values)) <= {int, float}:
+            values = [np.nan if is_missing(value) else value for value in values]
+        return as_numbers(values, lambda row: f"the {name} of edges[{row}]")
+
+    def labels(self, name: str) -> list[Any]:
+        values = self.values(name)
+        listed = as_list(values) if isinstance(values, np.ndarray) else values
+        return [None if is_missing(value) else value for value in listed]
+
+    def refuse(self, faulty: edge_table.Bools, name: str, fault: str) -> None:
+        if faulty.any():
+            row = int(faulty.argmax())
+            value = self.labels(name)[row]
+            nodes = [show(end.to_list()[row]) for end in self.ends]
+            edge = ", from {} to {},".format(*nodes) if nodes else ""
+            raise InvalidInput(f"edge {row}{edge} has {name} {show(value)}, {fault}")
+
+    def option(self, name: str) -> str:
+        return f"{name}="
+
+
+def depends_on_direction(edges: EdgesLike) -> bool:
+    """Says whether edges may read differently for a directed graph. Plain tuples do not."""
+    if isinstance(edges, list | tuple) and edges:
+        first = edges[0]
+        return type(first) not in (tuple, list) or any(isinstance(e, Mapping) for e in first)
+    return foreign.is_frame(edges) or not isinstance(edges, list | tuple | set | np.ndarray)
+
+
+def as_edges(edges: EdgesLike, directed: bool | None, options: EdgeOptions) -> Edges:
+    """Reads edges for a graph that is `directed`, or whose direction is left to them."""
     if foreign.is_scipy(edges):
         return _scipy_edges(edges)
-    if foreign.is_frame(edges) or (
-        isinstance(edges, dict) and {"source", "target"} <= edges.keys()
-    ):
-        return _frame_edges(foreign.columns_of(edges, "edges"), weight)
+    if foreign.is_instance(edges, "networkx", "Graph"):
+        nodes = as_keys(list(edges), "nodes")
+        return replace(_view_edges(edges.edges(data=True), directed, options), nodes=nodes)
+    if type(edges).__module__.startswith("networkx.") and "Edge" in type(edges).__name__:
+        return _view_edges(edges, directed, options)
+    if (table := _as_table(edges)) is not None:
+        return _table_edges(table, directed, options)
     rows = foreign.values_of(foreign.in_any_order(edges), "edges")
     if isinstance(rows, np.ndarray) and len(rows):
-        return _array_edges(rows)
-    return _tuple_edges(list(rows), weight)
+        if rows.ndim != 2 or rows.shape[1] not in (2, 3):
+            raise InvalidInput(f"edges has shape {rows.shape}, not (m, 2) or (m, 3)")
+        weights = {"weight": rows[:, 2]} if rows.shape[1] == 3 else {}
+        return _listed_edges(rows[:, 0], rows[:, 1], weights, directed, options)
+    return _row_edges(list(rows), directed, options)
 
 
-def _checked(sources: Any, targets: Any, weights: Any = None) -> Edges:
-    columns = [foreign.values_of(column, "edges") for column in (sources, targets)]
-    if weights is not None:
-        columns.append(foreign.values_of(weights, "edges"))
-        weights = as_numbers(columns[2], lambda row: f"the weight of edges[{row}]")
-    if len(set(map(len, columns))) > 1:
-        raise InvalidInput("the columns of edges have different lengths")
-    return Edges(
-        checked_keys(columns[0], lambda row: f"the source of edges[{row}]"),
-        checked_keys(columns[1], lambda row: f"the target of edges[{row}]"),
-        weights,
-    )
+def _as_table(edges: Any) -> _Columns | None:
+    if foreign.is_instance(edges, "pandas", "Series") and edges.index.nlevels > 1:
+        edges = edges.to_frame(edges.name or "weight")
+    if foreign.is_frame(edges):
+        columns = foreign.columns_of(edges, "edges")
+        if foreign.is_instance(edges, "pandas", "DataFrame"):
+            columns = _index_columns(edges.index, columns) | columns
+        return _Columns(columns, len(edges))
+    # A dict from node to neighbours is no table, though its nodes may be named a and b.
+    names = list(map(str, edges)) if isinstance(edges, dict) else []
+    if any(pair not in (("a", "b"), ("i", "j")) for pair in edge_table.named_ends(names)):
+        return _Columns(*raw_columns(edges, "edges"))
+    return None
 
 
-def _tuple_edges(rows: list[Any], weight: str | None) -> Edges:
+def _index_columns(index: Any, columns: dict[str, Any]) -> dict[str, Any]:
+    """Returns the named levels of a pandas index, in which OSMnx, for one, keeps the ends."""
+    names, has_ends = index.names, bool(edge_table.named_ends(list(columns)))
+    if index.nlevels > 1 and not any(names) and not has_ends:
+        names = ["source", "target"]
+    elif len(columns) > 1 and edge_table.are_positional(list(columns)):
+        return {}
+    return {str(name): index.get_level_values(level) for level, name in enumerate(names) if name}
+
+
+def _view_edges(view: Any, directed: bool | None, options: EdgeOptions) -> Edges:
+    """Reads one of networkx's views of edges, whose class says what its tuples hold."""
+    kind = type(view).__name__
+    if options.weight and callable(view):
+        return _view_edges(view(data=True), directed, options)
+    rows = [row[:2] + row[3:] for row in view] if "Multi" in kind and view.keys else list(view)
+    is_directed = kind.startswith(("Out", "In"))
+    if directed and not is_directed:
+        rows += [(row[1], row[0], *row[2:]) for row in rows]
+    # networkx's own direction holds, whatever an attribute such as `oneway` says.
+    return replace(_row_edges(rows, False, options), directed=is_directed)
+
+
+def _row_edges(rows: list[Any], directed: bool | None, options: EdgeOptions) -> Edges:
+    if rows and edge_table.named_ends(getattr(rows[0], "_fields", ())):
+        rows = [row._asdict() if hasattr(row, "_fields") else row for row in rows]
+    if rows and isinstance(rows[0], Mapping):
+        return _table_edges(_Columns(*raw_columns(rows, "edges")), directed, options)
     if not (set(map(type, rows)) <= {tuple, list} and set(map(len, rows)) <= {2, 3}):
-        for position, row in enumerate(rows):
-            if not isinstance(row, tuple | list | np.ndarray) or len(row) not in (2, 3):
-                shapes = "(source, target) or (source, target, weight)"
-                raise InvalidInput(f"edges[{position}] is {show(row)}, not {shapes}")
-    weights = None
+        rows = [_checked_row(row, position) for position, row in enumerate(rows)]
+    attributes: dict[str, Any] = {}
     if max(map(len, rows), default=2) == 3:
-        weights = [row[2] if len(row) == 3 else 1 for row in rows]
-        if any(issubclass(kind, Mapping) for kind in set(map(type, weights))):
-            weights = _attribute(weights, weight)
-    return _checked([row[0] for row in rows], [row[1] for row in rows], weights)
+        attributes["weight"] = thirds = [row[2] if len(row) == 3 else None for row in rows]
+        if any(issubclass(kind, Mapping) for kind in set(map(type, thirds))):
+            bare = options.weight or "weight"
+            dicts = [each if isinstance(each, Mapping) else {bare: each} for each in thirds]
+            found = raw_columns(dicts, "edges")[0].items()
+            attributes = {str(k): v for k, v in found if any(each is not None for each in v)}
+        else:
+            options = replace(options, weight="none" if options.weight == "none" else None)
+    sources, targets = [row[0] for row in rows], [row[1] for row in rows]
+    return _listed_edges(sources, targets, attributes, directed, options)
 
 
-def _attribute(given: list[Any], weight: str | None) -> list[Any]:
-    """Reads weights from dicts of attributes. An edge without one weighs 1."""
-    if weight and not any(weight in each for each in given if isinstance(each, Mapping)):
-        raise InvalidInput(f"no edge has the attribute {weight!r}")
-    name = weight or "weight"
-    return [each.get(name, 1) if isinstance(each, Mapping) else each for each in given]
+def _checked_row(row: Any, position: int) -> Any:
+    is_row = isinstance(row, tuple | list | np.ndarray)
+    if is_row and len(row) == 4 and isinstance(row[3], Mapping):
+        return row[0], row[1], row[3]  # The third is a multigraph's key.
+    if not is_row or len(row) not in (2, 3):
+        shapes = "(source, target) or (source, target, weight)"
+        raise InvalidInput(f"edges[{position}] is {show(row)}, not {shapes}")
+    return row
 
 
-def _array_edges(array: NDArray[Any]) -> Edges:
-    if array.ndim != 2 or array.shape[1] not in (2, 3):
-        raise InvalidInput(f"edges has shape {array.shape}, not (m, 2) or (m, 3)")
-    ends = array[:, :2]
-    # Fractional weights make the whole array a float one.
-    if (
-        ends.dtype.kind == "f"
-        and ((ends == np.trunc(ends)) & (abs(ends) < _EXACT_IN_A_FLOAT)).all()
-    ):
-        ends = ends.astype(np.int64)
-    return _checked(ends[:, 0], ends[:, 1], array[:, 2] if array.shape[1] == 3 else None)
+def _listed_edges(
+    sources: Any, targets: Any, others: dict[str, Any], directed: bool | None, options: EdgeOptions
+) -> Edges:
+    """Reads edges whose ends are known, beside their other columns."""
+    table = _Columns(others, len(sources))
+    weight = edge_table.choose_weight(table, (), options.weight) if len(table) else None
+    table = replace(table, ends=(_nodes(sources, "source"), _nodes(targets, "target")))
+    return _edges(table, np.ones(len(table), np.bool_), weight, directed, options)
 
 
-def _frame_edges(columns: dict[str, Any], weight: str | None) -> Edges:
-    weight = weight or ("weight" if "weight" in columns else None)
-    others = [name for name in columns if name != weight]
-    is_named = "source" in columns and "target" in columns
-    ends = ["source", "target"] if is_named else others[:2]
-    if len(ends) < 2:
-        raise InvalidInput("edges needs a source column and a target column")
-    if weight is None and len(others) > 2:
-        if len(others) > 3:
-            raise InvalidInput(
-                f"edges has the columns {', '.join(columns)}. Name the one of lengths with "
-                "weight=..., or pass only the source and target columns."
-            )
-        (weight,) = set(others) - set(ends)
-    weights = None if weight is None else foreign.pick(columns, weight, "edges")
-    return _checked(columns[ends[0]], columns[ends[1]], weights)
+def _table_edges(table: _Columns, directed: bool | None, options: EdgeOptions) -> Edges:
+    ends = edge_table.choose_ends(table, options.source, options.target, options.weight, directed)
+    weight = edge_table.choose_weight(table, ends, options.weight)
+    sources, targets = _nodes(table.values(ends[0]), "source"), table.values(ends[1])
+    is_edge = ~_gaps(targets)
+    if not is_edge.all():
+        if weight:
+            table.refuse(~is_edge & ~np.isnan(table.numbers(weight)), ends[1], edge_table.HALF_EDGE)
+        # A row without a target is a lone node, and its source stands in until it is left out.
+        pairs = zip(table.labels(ends[1]), sources.to_list(), strict=True)
+        targets = [source if target is None else target for target, source in pairs]
+    table = replace(table, ends=(sources, _nodes(targets, "target")))
+    return _edges(table, is_edge, weight, directed, options)
+
+
+def _gaps(values: foreign.Values) -> edge_table.Bools:
+    if isinstance(values, np.ndarray):
+        return np.ma.getmaskarray(values) | np.ma.filled(values != values, False)
+    if set(map(type, values)) <= {str, int}:
+        return np.zeros(len(values), np.bool_)
+    return np.array(list(map(is_missing, values)), np.bool_)
+
+
+def _nodes(values: foreign.Values, end: str) -> Keys:
+    """Reads one end. Whole floats pass: a gap, or weights in the same array, make them of ints."""
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind == "f" and _are_whole(values).all():
+            values = values.astype(np.int64)
+    elif any(issubclass(kind, float) for kind in set(map(type, values))):
+        values = [int(v) if isinstance(v, float) and _are_whole(v) else v for v in values]
+    return checked_keys(values, lambda row: f"the {end} of edges[{row}]")
+
+
+def _are_whole(numbers: Any) -> Any:
+    exact_below = 2.0 ** (np.finfo(np.asarray(numbers).dtype).nmant + 1)
+    return (numbers == np.trunc(numbers)) & (abs(numbers) < exact_below)
+
+
+def _edges(
+    table: _Columns,
+    is_edge: edge_table.Bools,
+    weight: str | None,
+    directed: bool | None,
+    options: EdgeOptions,
+) -> Edges:
+    arcs = edge_table.read_arcs(table, is_edge, weight, options.default_weight, directed)
+    sources, targets = table.ends
+    if len(arcs.forward) == len(sources) and not len(arcs.backward):
+        return Edges(sources, targets, arcs.weights, directed=arcs.directed)
+    ends = as_keys(sources.to_list() + targets.to_list(), "the ends of edges")
+    starts, stops = arcs.positions(len(sources))
+    lone = np.setdiff1d(np.arange(len(ends)), np.append(starts, stops))
+    return Edges(ends.take(starts), ends.take(stops), arcs.weights, ends.take(lone), arcs.directed)
 
 
 def _scipy_edges(matrix: Any) -> Edges:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InvalidInput(f"edges has shape {matrix.shape}, but an adjacency matrix is square")
     entries = foreign.canonical_rows(matrix).tocoo()
-    edges = _checked(entries.row, entries.col, entries.data)
-    edges.nodes = as_keys(range(matrix.shape[0]), "nodes")
-    return edges
-
-
-def _networkx_edges(graph: Any, directed: bool, weight: str | None) -> Edges:
-    both_ways = directed and not graph.is_directed()
-    listed = (graph.to_directed(as_view=True) if both_ways else graph).edges(data=True)
-    nodes = as_keys(list(graph), "nodes")
-    edges = _tuple_edges(list(listed), weight)
-    edges.nodes = nodes
-    return edges
+    weights = as_numbers(entries.data, lambda entry: f"entry {entry} of edges")
+    nodes = as_keys(range(matrix.shape[0]), "nodes")
+    return Edges(_nodes(entries.row, "source"), _nodes(entries.col, "target"), weights, nodes)

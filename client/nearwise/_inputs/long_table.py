@@ -12,7 +12,7 @@ from nearwise._inputs import foreign
 from nearwise._inputs.keys import Keys, as_keys, coded_keys
 from nearwise._inputs.metadata import typed_metadata
 from nearwise._inputs.rows import CompressedRows
-from nearwise._inputs.scalars import Strings, as_numbers, at
+from nearwise._inputs.scalars import Label, Strings, as_numbers, at
 from nearwise._inputs.tables import Table, raw_columns, take
 from nearwise._types import Ints, TableLike
 from nearwise.v1 import items_pb2
@@ -36,10 +36,8 @@ class LongTable:
 def group_rows(table: LongTable) -> tuple[Keys, CompressedRows]:
     """Returns the distinct ids of a long table, and the item of each."""
     columns, _ = raw_columns(table.frame, "frame")
-    ids, id_codes = coded_keys(foreign.pick(columns, table.id, "frame"), at(table.id))
+    ids, order, offsets = group_by_key(foreign.pick(columns, table.id, "frame"), at(table.id))
     features, codes = coded_keys(foreign.pick(columns, table.feature, "frame"), at(table.feature))
-    groups: Any = ids.values if id_codes is None else id_codes
-    order, offsets, distinct = _group(groups)
     rows = CompressedRows(items_pb2.SPARSE_FORM_TOKENS, offsets, features)
     if codes is not None:
         rows.codes = codes[order]
@@ -49,7 +47,15 @@ def group_rows(table: LongTable) -> tuple[Keys, CompressedRows]:
         weights = foreign.values_of(foreign.pick(columns, table.weight, "frame"), table.weight)
         rows.form = items_pb2.SPARSE_FORM_WEIGHTS
         rows.weights = as_numbers(weights, at(table.weight))[order]
-    return (Keys(distinct) if id_codes is None else ids.take(distinct)), rows
+    return ids, rows
+
+
+def group_by_key(keys: Any, label: Label) -> tuple[Keys, Ints | slice, Ints]:
+    """Returns the distinct keys, an order that brings each one's rows together, and its offsets."""
+    checked, codes = coded_keys(keys, label)
+    groups: Any = checked.values if codes is None else codes
+    order, offsets, distinct = _group(groups)
+    return Keys(distinct) if codes is None else checked.take(distinct), order, offsets
 
 
 def _group(groups: NDArray[Any]) -> tuple[Ints | slice, Ints, Ints]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from nearwise._errors import DeadlineExceeded
 from nearwise._inputs import split
-from nearwise._inputs.edges import Edges, as_edges, is_networkx
+from nearwise._inputs.edges import EdgeOptions, Edges, as_edges, depends_on_direction
 from nearwise._inputs.fields import fill
 from nearwise._inputs.keys import as_key_set
 from nearwise._inputs.scalars import check_text
@@ -52,10 +52,9 @@ class Graph(GraphQueries[D], GraphAnalysis[D]):
     def __repr__(self) -> str:
         return f"<Graph {self.name!r} at {self._driver.settings.address}>"
 
-    def _read_edges(self, edges: EdgesLike, weight: str | None) -> Steps[Edges]:
-        # Only an undirected networkx graph reads differently when this graph is directed.
-        directed = is_networkx(edges) and (yield from self._info()).directed
-        return as_edges(edges, directed, weight)
+    def _read_edges(self, edges: EdgesLike, options: EdgeOptions) -> Steps[Edges]:
+        directed = depends_on_direction(edges) and (yield from self._info()).directed
+        return as_edges(edges, directed, options)
 
     def _write(self, requests: list[Any]) -> Steps[int]:
         return int((yield from write(self._driver, pb.BulkWriteGraphRequest, requests)).count)
@@ -66,28 +65,54 @@ class Graph(GraphQueries[D], GraphAnalysis[D]):
 
     @operation
     def add_edges(
-        self, edges: EdgesLike = (), nodes: KeysLike | None = None, *, weight: str | None = None
+        self,
+        edges: EdgesLike = (),
+        nodes: KeysLike | None = None,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        weight: str | None = None,
+        default_weight: float | None = None,
     ) -> Steps[int]:
         """Adds edges and nodes, and returns the number of distinct edges given.
 
-        Of parallel edges, new or stored, the lightest counts.
+        Of parallel edges, new or stored, the lightest counts. The keywords are `create_graph`'s.
         """
-        read = yield from self._read_edges(edges, weight)
+        options = EdgeOptions(source, target, weight, default_weight)
+        read = yield from self._read_edges(edges, options)
         return (yield from self._write(_additions(self.name, read, nodes)))
 
     @operation
-    def set_edges(self, edges: EdgesLike, *, weight: str | None = None) -> Steps[int]:
+    def set_edges(
+        self,
+        edges: EdgesLike,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        weight: str | None = None,
+        default_weight: float | None = None,
+    ) -> Steps[int]:
         """Adds edges in place of any between the same nodes, and returns how many are distinct."""
-        read = yield from self._read_edges(edges, weight)
+        options = EdgeOptions(source, target, weight, default_weight)
+        read = yield from self._read_edges(edges, options)
         return (yield from self._write(_edge_requests(pb.SetEdgesRequest, self.name, read)))
 
     @operation
-    def update_edges(self, edges: EdgesLike, *, weight: str | None = None) -> Steps[int]:
+    def update_edges(
+        self,
+        edges: EdgesLike,
+        *,
+        source: str | None = None,
+        target: str | None = None,
+        weight: str | None = None,
+        default_weight: float | None = None,
+    ) -> Steps[int]:
         """Changes the weights of stored edges, and returns how many of those given are stored.
 
         Unlike `set_edges` it adds no edge, so a traffic feed cannot reopen a closed road.
         """
-        read = yield from self._read_edges(edges, weight)
+        options = EdgeOptions(source, target, weight, default_weight)
+        read = yield from self._read_edges(edges, options)
         return (yield from self._write(_edge_requests(pb.UpdateEdgesRequest, self.name, read)))
 
     @operation
@@ -102,7 +127,7 @@ class Graph(GraphQueries[D], GraphAnalysis[D]):
     @operation
     def remove_edges(self, pairs: EdgesLike) -> Steps[int]:
         """Removes the edges between pairs of nodes, and returns how many were stored."""
-        read = yield from self._read_edges(pairs, None)
+        read = yield from self._read_edges(pairs, EdgeOptions(weight="none"))
         read.weights = None
         return (yield from self._write(_edge_requests(pb.RemoveEdgesRequest, self.name, read)))
 
@@ -144,24 +169,28 @@ class Graphs(Handle[D]):
         directed: bool | None = None,
         *,
         nodes: KeysLike | None = None,
+        source: str | None = None,
+        target: str | None = None,
         weight: str | None = None,
+        default_weight: float | None = None,
         index_budget_bytes: int | None = None,
         exist_ok: bool = False,
         replace: bool = False,
     ) -> Steps[Graph[D]]:
-        """Creates a graph: undirected, unless `directed` or a networkx graph says otherwise.
+        """Creates a graph: undirected, unless `directed` or the edges themselves say otherwise.
 
-        `edges` is (source, target[, weight]) tuples, an array or a data frame of those, a scipy
-        adjacency matrix or a networkx graph. `weight` names the column or attribute of lengths,
-        and `nodes` adds nodes that no edge names. If the name is taken, `exist_ok` keeps that
-        graph as it is and `replace` swaps it out.
+        `edges` is (source, target[, weight]) tuples, an array of those, a table, a scipy adjacency
+        matrix, or a networkx graph or view. `source`, `target` and `weight` name columns or
+        attributes that lack the usual names, and `default_weight` is for edges that have none.
+        `nodes` adds nodes that no edge names. If the name is taken, `exist_ok` keeps that graph as
+        it is and `replace` swaps it out.
         """
-        if directed is None and is_networkx(edges):
-            directed = edges.is_directed()
+        read = as_edges(edges, directed, EdgeOptions(source, target, weight, default_weight))
+        directed = read.directed if directed is None else directed
         request = pb.CreateGraphRequest(graph=check_text(name, "name"))
         fill(request, directed=directed, index_budget_bytes=index_budget_bytes)
         fill(request, exist_ok=exist_ok, replace=replace)
-        additions = _additions(name, as_edges(edges, bool(directed), weight), nodes)
+        additions = _additions(name, read, nodes)
         if len(additions) == 1:
             only = additions.pop()
             request.edges.CopyFrom(only.edges)

@@ -1,7 +1,7 @@
 """Reads delimited text into a table, mostly of strings.
 
-Polars is fast, but pads short rows, drops stray quotes and names no line. So its reading is kept
-only where it can be shown right. The csv module reads the rest, and finds the line of any fault.
+Polars is fast, but pads short rows, drops stray quotes and names no line. So the csv module reads
+any file that has those, and finds the line of the fault.
 """
 
 import csv
@@ -12,10 +12,12 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from nearwise_cli.readers.layout import OTHER_FORMS, SEPARATORS, Layout, find_layout, fold
+from nearwise_cli import safe_csv
+from nearwise_cli.readers.layout import OTHER_FORMS, SEPARATORS, Layout, find_layout
 from nearwise_cli.readers.options import Options
 from nearwise_cli.readers.source import FileError, Source
-from nearwise_cli.readers.table import Table, counted
+from nearwise_cli.readers.table import Table
+from nearwise_cli.readers.wording import counted
 
 _BATCH_ROWS = 50_000
 _PADDING = " \t\N{NO-BREAK SPACE}"
@@ -24,21 +26,28 @@ _PADDING = " \t\N{NO-BREAK SPACE}"
 def read_delimited(source: Source, options: Options) -> Table:
     layout = find_layout(source, options)
     quoted = uses_quotes(source, layout.separator, layout.lines_above, options)
-    frame = _read_regular(source, layout, quoted, _integer_columns(source, layout, options))
+    frame = _read_regular(source, layout, quoted)
     if frame is None:
         frame = _read_by_row(source, layout, quoted)
+    for stand_in, text in source.stand_ins.items():
+        frame = frame.select(pl.all().str.replace_all(stand_in, text, literal=True))
+    names = layout.names
+    if safe_csv.is_guarded(source.data, frame):
+        source.note("the ' that keeps a cell from being a spreadsheet formula is removed")
+        frame, names = safe_csv.unguarded(frame), safe_csv.unguarded_names(names)
 
     def line_of(row: int) -> int:
         rows = read_rows(source, layout.separator, layout.lines_above, quoted)
         return next(islice(rows, row, None))[0]
 
     header = "a header" if layout.has_header else "no header"
-    source.understood["format"] = f"{separated_by(layout.separator)}, with {header}"
+    source.understood["format"] = f"{separated_by(source, layout.separator)}, with {header}"
     # Programs that write semicolons do so because the comma marks decimals.
-    return Table(source, options, frame, line_of, layout.names, layout.separator == ";")
+    return Table(source, options, frame, line_of, names, doubts_points=layout.separator == ";")
 
 
-def separated_by(separator: str) -> str:
+def separated_by(source: Source, separator: str) -> str:
+    separator = source.stand_ins.get(separator, separator)
     return f"text separated by {SEPARATORS.get(separator, repr(separator))}"
 
 
@@ -107,19 +116,7 @@ def _read_by_row(source: Source, layout: Layout, quoted: bool) -> pl.DataFrame:
     return pl.concat(parts).select(pl.all().replace("", None))
 
 
-def _integer_columns(source: Source, layout: Layout, options: Options) -> list[str]:
-    """Guesses which columns of a long table polars can parse at once, in far less memory."""
-    if not options.feature or options.missing or options.split or options.type:
-        return []
-    _, first = next(read_rows(source, layout.separator, layout.lines_above, False), (0, []))
-    weight = fold(options.weight or "weight")
-    columns = zip(_schema(layout), layout.names, first, strict=False)
-    return [key for key, name, cell in columns if cell.isdigit() and fold(name) != weight]
-
-
-def _read_regular(
-    source: Source, layout: Layout, quoted: bool, integers: list[str]
-) -> pl.DataFrame | None:
+def _read_regular(source: Source, layout: Layout, quoted: bool) -> pl.DataFrame | None:
     """Returns the rows, or None unless every one is certain to be read as `read_rows` would."""
     data, separator = source.data, layout.separator
     has_quotes = quoted and b'"' in data
@@ -127,58 +124,25 @@ def _read_regular(
         return None
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         return None
-    if data.endswith(separator.encode()):  # Polars would let this last row be too long.
-        return None
-
-    def parse(integers: list[str]) -> pl.DataFrame | None:
-        try:
-            return pl.read_csv(
-                data,
-                has_header=False,
-                schema=_schema(layout) | dict.fromkeys(integers, pl.Int64),
-                separator=separator,
-                quote_char='"' if has_quotes else None,
-                skip_lines=layout.lines_above,
-            )
-        except (pl.exceptions.PolarsError, OSError):
-            return None
-
-    frame = parse(integers) if integers and not has_quotes else None
-    if frame is None or not _is_written_plainly(frame, data, layout):
-        frame = parse([])
-    if frame is None:
+    try:
+        frame = pl.read_csv(
+            # Without its line end, polars would let the last row be too long.
+            data if data.endswith(b"\n") else data + b"\n",
+            has_header=False,
+            schema=_schema(layout),
+            separator=separator,
+            quote_char='"' if has_quotes else None,
+            skip_lines=layout.lines_above,
+        )
+    except (pl.exceptions.PolarsError, OSError):
         return None
     has_gaps = any(column.has_nulls() for column in frame)
     if has_gaps and (separator == " " or _has_short_rows(frame, data, layout)):
         return None
     # A search for one byte is many times quicker than for two.
     if has_quotes or any(pad.encode()[-1] in data for pad in _PADDING.replace(separator, "")):
-        frame = frame.with_columns(pl.col(pl.String).str.strip_chars(_PADDING).replace("", None))
+        frame = frame.with_columns(pl.all().str.strip_chars(_PADDING).replace("", None))
     return _without_empty_rows(frame)
-
-
-def _is_written_plainly(frame: pl.DataFrame, data: bytes, layout: Layout) -> bool:
-    """Polars takes 007 and +7 for 7, but any such cell makes the file longer than its values."""
-    if frame.is_empty() or any(column.has_nulls() for column in frame):
-        return False
-    lengths = []
-    for name, least in frame.select(pl.col(pl.Int64).min()).row(0, named=True).items():
-        digits = len(str(frame[name].max()))
-        if least < 0:
-            return False
-        lengths += [(pl.col(name) >= 10**power).sum() for power in range(1, digits)]
-        lengths.append(pl.len())
-    for name in frame.select(pl.col(pl.String)).columns:
-        lengths.append(pl.col(name).str.len_bytes().cast(pl.Int64).sum())
-    sums = frame.lazy().select(each.alias(str(n)) for n, each in enumerate(lengths)).collect()
-    above = _bytes_above(data, layout)
-    returns = data.count(b"\r", above) if b"\r" in data else 0
-    between = len(frame) * frame.width + returns - (not data.endswith(b"\n"))
-    return bool(above + sum(sums.row(0)) + between == len(data))
-
-
-def _bytes_above(data: bytes, layout: Layout) -> int:
-    return sum(map(len, islice(io.BytesIO(data), layout.lines_above)))
 
 
 def _without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
@@ -191,7 +155,7 @@ def _has_short_rows(frame: pl.DataFrame, data: bytes, layout: Layout) -> bool:
     """Polars refuses long rows, so a full count of separators shows that none is short."""
     if not _without_empty_rows(frame)[:, -1].has_nulls():
         return False
-    above = _bytes_above(data, layout)
+    above = sum(map(len, islice(io.BytesIO(data), layout.lines_above)))
     counts = pl.all().str.count_matches(layout.separator, literal=True).sum()
     in_cells: int = sum(frame.select(counts).row(0))
     return data.count(layout.separator.encode(), above) - in_cells != len(frame) * (frame.width - 1)

@@ -1,74 +1,134 @@
-"""The Parquet that `nearwise export` writes: plain columns, with the settings in the footer."""
+"""What `nearwise export` writes: plain columns, and a description of what they hold.
+
+The description is JSON, in a Parquet file's footer or in `NAME.csv.nearwise.json` beside a CSV.
+It has `version`, `options` (the columns of ids and items, or a graph's direction), `settings`
+(keywords of `create_collection`) and `columns` (the names of vectors' positions). Beside a CSV it
+also has `csv`: the file's SHA-256, its columns' types, what joins lists, and the item's columns.
+"""
 
 import dataclasses
+import hashlib
 import io
 import json
-from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 import nearwise as nw
-from nearwise_cli.readers.graphs import edges_of_table
-from nearwise_cli.readers.items import items_of_table
+from nearwise_cli import safe_csv
+from nearwise_cli.field_types import FIELD_TYPES
+from nearwise_cli.readers.cells import flattened
 from nearwise_cli.readers.options import Options
-from nearwise_cli.readers.results import FileGraph, FileItems
+from nearwise_cli.readers.results import FileGraph, FileItems, sparse_rows
 from nearwise_cli.readers.source import Source
-from nearwise_cli.readers.tables import read_parquet
+from nearwise_cli.readers.tables import POLARS_FAILURES
 
-_FOOTER_KEY = "nearwise"
+FOOTER_KEY = "nearwise"
 _VERSION = 1
 _NOT_SETTINGS = {"client", "name", "exist_ok", "replace", "ids", "items", "metadata"}
 _CLASSES = (
-    "Additive",
-    "Analyzer",
-    "Dirichlet",
-    "JelinekMercer",
-    "Binary",
-    "Nominal",
-    "Numeric",
-    "Ordinal",
+    *("Additive", "Analyzer", "Dirichlet", "JelinekMercer"),
+    *("Binary", "Nominal", "Numeric", "Ordinal"),
 )
 
 
-def footer(options: dict[str, Any], settings: dict[str, Any]) -> dict[str, str]:
-    """Returns the footer that says how to read the columns, and what to create from them."""
-    described = {"version": _VERSION, "options": options, "settings": _to_json(settings)}
-    return {_FOOTER_KEY: json.dumps(described)}
+def describe(options: dict[str, Any], settings: dict[str, Any], **others: Any) -> str:
+    """Returns the description that says how to read the columns, and what to create from them."""
+    return json.dumps(
+        {"version": _VERSION, "options": options, "settings": _to_json(settings), **others}
+    )
 
 
-def read_exported(source: Source, options: Options) -> FileItems | FileGraph | None:
-    """Returns None for Parquet that some other program wrote."""
-    with source.parsing("Parquet", pl.exceptions.PolarsError, OSError):
-        text = pl.read_parquet_metadata(io.BytesIO(source.data)).get(_FOOTER_KEY)
+def description_path(csv: Path) -> Path:
+    return csv.with_name(f"{csv.name}.nearwise.json")
+
+
+def read_exported(source: Source, file_type: str, options: Options) -> FileItems | FileGraph | None:
+    """Returns None for a file that some other program wrote, or has changed."""
+    text = None
+    if file_type == "parquet":
+        with source.parsing("Parquet", *POLARS_FAILURES):
+            text = pl.read_parquet_metadata(io.BytesIO(source.data)).get(FOOTER_KEY)
+    elif file_type == "csv" and description_path(source.path).is_file():
+        text = description_path(source.path).read_text(errors="replace")
     if text is None:
         return None
-    failures = ValueError, TypeError, LookupError, AttributeError, pl.exceptions.PolarsError
+    failures = ValueError, TypeError, LookupError, AttributeError, *POLARS_FAILURES
     with source.parsing("as an export", *failures):
         described = json.loads(text)
         if described["version"] != _VERSION:
             raise ValueError("it needs a newer version of Nearwise")
-        record = described["options"].pop("record", None)
-        stored, settings = Options(**described["options"]), _from_json(described["settings"])
-        if _NOT_SETTINGS & settings.keys() or (options.graph and not stored.graph):
+        parts, settings = described["options"], _from_json(described["settings"])
+        if _NOT_SETTINGS & settings.keys() or (options.graph and not parts.get("graph")):
             raise ValueError("its settings do not fit")
-        data = _content(source, stored, record)
-    source.understood["format"] = "Parquet, exported by Nearwise"
-    if isinstance(data, FileGraph):
-        return replace(data, directed=bool(stored.directed))
-    return replace(data, settings=settings)
+        if file_type == "parquet":
+            frame = pl.read_parquet(io.BytesIO(source.data))
+        elif described["csv"]["sha256"] == hashlib.sha256(source.data).hexdigest():
+            frame = _nested(_read_csv(source.data, described["csv"]), parts, described["csv"])
+        else:
+            source.note("it has changed since it was exported, so is read as any other table")
+            return None
+        form = "Parquet" if file_type == "parquet" else "CSV"
+        source.understood["format"] = f"{form}, exported by Nearwise"
+        if parts.get("graph"):
+            lone = frame.filter(pl.col("target").is_null())["source"]
+            return FileGraph(frame.drop_nulls("target"), parts["directed"], lone, parts["directed"])
+        return _items(frame, parts, settings, described.get("columns"))
 
 
-def _content(source: Source, stored: Options, record: str | None) -> FileItems | FileGraph:
-    if stored.graph:
-        return edges_of_table(read_parquet(source, stored))
-    if record is None:
-        return items_of_table(read_parquet(source, stored))
-    # Records are one struct, so that their columns may have the names of metadata.
-    frame = pl.read_parquet(io.BytesIO(source.data))
-    ids, records = frame.drop_in_place(stored.id or ""), frame.drop_in_place(record)
-    return FileItems(ids, records.struct.unnest(), frame if frame.width else None)
+def _items(
+    frame: pl.DataFrame, parts: dict[str, str], settings: dict[str, Any], names: list[str] | None
+) -> FileItems:
+    ids = frame.drop_in_place(parts["id"])
+    column = frame.drop_in_place(parts.get("record") or parts.get("vector") or parts["feature"])
+    items: Any
+    if "record" in parts:
+        # Records are one struct, so that their columns may have the names of metadata.
+        items = column.struct.unnest()
+    elif "vector" in parts:
+        items = flattened(column).to_numpy().reshape(len(ids), -1 if len(ids) else 1)
+    else:
+        features, weights = flattened(column).struct.unnest()
+        items = sparse_rows(column.list.len(), features, weights.to_numpy())
+        if names and features.dtype == pl.Int64 and features.is_between(0, len(names) - 1).all():
+            # Only vectors bring the names of their positions.
+            items = np.zeros((len(ids), len(names)))
+            items[np.arange(len(ids)).repeat(column.list.len()), features] = weights
+    metadata = frame if frame.width else None
+    return FileItems(ids, items, metadata, settings, names if len(ids) else None)
+
+
+def _read_csv(data: bytes, layout: dict[str, Any]) -> pl.DataFrame:
+    types = {name: FIELD_TYPES[kind] for name, kind in layout["types"].items()}
+    written = [pl.String if isinstance(each, pl.List) else each for each in types.values()]
+    schema = {f"column_{position}": each for position, each in enumerate(written)}
+    frame = pl.read_csv(data, has_header=False, skip_rows=1, schema=schema, raise_if_empty=False)
+    frame = safe_csv.unguarded(frame).rename(dict(zip(schema, types, strict=True)))
+    for name, dtype in types.items():
+        if isinstance(dtype, pl.List):
+            lists = frame[name].str.split(layout["joiner"])
+            empty_or_whole = lists.list.head(0).zip_with(frame[name] == "", lists)
+            frame = frame.with_columns(empty_or_whole.cast(dtype))
+    return frame
+
+
+def _nested(frame: pl.DataFrame, parts: dict[str, Any], layout: dict[str, Any]) -> pl.DataFrame:
+    """Gathers again the item that a CSV spreads over columns, and for features over rows."""
+    if parts.get("graph"):
+        return frame
+    fields = [pl.col(column).alias(name) for name, column in layout["parts"].items()]
+    rest = frame.drop(layout["parts"].values())
+    if "vector" in parts:
+        return rest.hstack(frame.select(pl.concat_list(fields).alias(parts["vector"])))
+    item = parts.get("record") or parts["feature"]
+    frame = rest.hstack(frame.select(pl.struct(fields).alias(item)))
+    if "record" in parts:
+        return frame
+    entries = pl.col(item).filter(pl.col(item).struct.field("feature").is_not_null())
+    others = pl.exclude(item, parts["id"]).first()
+    return frame.group_by(parts["id"], maintain_order=True).agg(entries, others)
 
 
 def _to_json(value: Any) -> Any:

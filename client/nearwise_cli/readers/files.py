@@ -8,43 +8,60 @@ from typing import Any
 
 import polars as pl
 
-from nearwise_cli.readers import graphs, sparse
+from nearwise_cli.readers import attributed, graphs, json_records, sparse, tables
+from nearwise_cli.readers.containers import open_source
 from nearwise_cli.readers.delimited import read_delimited
+from nearwise_cli.readers.edges import Header, edges_of_table, read_header
 from nearwise_cli.readers.exported import read_exported
 from nearwise_cli.readers.items import items_of_table
 from nearwise_cli.readers.layout import holds_baskets, read_head
 from nearwise_cli.readers.options import Options, flag
 from nearwise_cli.readers.results import FileGraph, FileItems
-from nearwise_cli.readers.source import Source, quote
-from nearwise_cli.readers.table import Table, listed
-from nearwise_cli.readers.tables import read_json, read_lines, read_parquet
+from nearwise_cli.readers.source import Source
+from nearwise_cli.readers.table import Table
+from nearwise_cli.readers.values import metadata_of, values_of
+from nearwise_cli.readers.wording import listed, quote
 
-_SUFFIXES = {
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".basket": "baskets",
-    ".baskets": "baskets",
-    ".svmlight": "svmlight",
-    ".svm": "svmlight",
-    ".libsvm": "svmlight",
-    ".mtx": "mtx",
-    ".npz": "npz",
-    ".fps": "fps",
-    ".gr": "dimacs",
-    ".graphml": "graphml",
-    ".gml": "gml",
+_TYPE_SUFFIXES = {
+    "excel": ".xlsx .xlsm .xlsb .xls .ods",
+    "parquet": ".parquet .pq",
+    "arrow": ".arrow .feather .ipc",
+    "jsonl": ".jsonl .ndjson .json",
+    "baskets": ".basket .baskets",
+    "svmlight": ".svmlight .svm .libsvm",
+    "mtx": ".mtx",
+    "npz": ".npz",
+    "fps": ".fps",
+    "dimacs": ".gr .col .clq .dimacs",
+    "adjlist": ".adjlist",
+    "pajek": ".net .paj",
+    "graphml": ".graphml",
+    "gexf": ".gexf",
+    "gml": ".gml",
 }
-_EDGE_SUFFIXES = ".edges", ".edgelist"
-_SPREADSHEET_SUFFIXES = ".xlsx", ".xls", ".ods"
-_NOT_PLAIN_TEXT = "parquet", "npz", "graphml"
-_SVMLIGHT_LINE = re.compile(rb"(#.*\n)*[-+.,0-9]+( qid:\d+)?( +\d+:[-+.0-9eE]+)+ *[#\r\n]")
+_SUFFIXES = {suffix: name for name, each in _TYPE_SUFFIXES.items() for suffix in each.split()}
+_EDGE_SUFFIXES = ".edges", ".edgelist", ".ncol"
+_DATA_SUFFIXES = {*_SUFFIXES, *_EDGE_SUFFIXES, ".csv", ".tsv", ".dat", ".data", ".gz"}
+# How the files of a type start, for those whose suffix does not tell.
+_BINARY_STARTS = {
+    "parquet": rb"PAR1\x15",
+    "arrow": rb"ARROW1\0",
+    "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+}
+_TEXT_STARTS = {
+    "svmlight": rb"(#.*\n)*[-+.,0-9]+( qid:\d+)?( +\d+:[-+.0-9eE]+)+ *[#\r\n]",
+    "jsonl": rb'\s*(\[\s*)?\{\s*"',
+    "mtx": rb"(?i)%%?MatrixMarket",
+    "dimacs": rb"(c\b.*\n)*p +(sp|edges?|col) +\d+ +\d+",
+    "pajek": rb"(?i)\*(vertices|network) ",
+    "graphml": rb"(?s)\s*<.{0,2000}?graphml\b",
+    "edgelist": rb"(#.*\n)*[^\s,;]+[ \t,;][^\s,;]+[ \t,;]\{('.*)?\}(\s|$)",
+}
 
-_GRAPH_OPTIONS = {"graph", "directed", "weight"}
+_FILE_OPTIONS = {"file_type", "encoding", "part"}
+_GRAPH_OPTIONS = {"graph", "directed", "weight", "default_weight"}
 _LAYOUT_OPTIONS = {"separator", "quotes", "skip", "header"}
-_JOIN_OPTIONS = {"metadata", "split"}
+_JOIN_OPTIONS = {"metadata", "split", "dates"}
 _Reader = Callable[[Source, Options], FileItems | FileGraph]
 # The formats that are not tables, and the options that each takes.
 _READERS: dict[str, tuple[_Reader, set[str]]] = {
@@ -53,15 +70,22 @@ _READERS: dict[str, tuple[_Reader, set[str]]] = {
     "fps": (sparse.read_fingerprints, {"type"} | _JOIN_OPTIONS),
     "mtx": (sparse.read_matrix_market, {"graph", "directed"} | _JOIN_OPTIONS),
     "npz": (sparse.read_npz, {"graph", "directed"} | _JOIN_OPTIONS),
-    "dimacs": (graphs.read_dimacs, {"graph", "directed"}),
-    "graphml": (graphs.read_graphml, _GRAPH_OPTIONS),
-    "gml": (graphs.read_gml, _GRAPH_OPTIONS),
+    "dimacs": (graphs.read_dimacs, _GRAPH_OPTIONS),
+    "edgelist": (graphs.read_edge_list, _GRAPH_OPTIONS),
+    "adjlist": (graphs.read_adjacency_list, _GRAPH_OPTIONS),
+    "pajek": (graphs.read_pajek, _GRAPH_OPTIONS | {"id"}),
+    "graphml": (attributed.read_graphml, _GRAPH_OPTIONS | {"id"}),
+    "gexf": (attributed.read_gexf, _GRAPH_OPTIONS | {"id"}),
+    "gml": (attributed.read_gml, _GRAPH_OPTIONS | {"id"}),
 }
 _TABLE_READERS = {
     "csv": read_delimited,
-    "parquet": read_parquet,
-    "jsonl": read_json,
-    "lines": read_lines,
+    "excel": tables.read_excel,
+    "parquet": tables.read_parquet,
+    "arrow": tables.read_arrow,
+    "jsonl": json_records.read_json,
+    "lines": tables.read_lines,
+    "texts": tables.read_documents,
 }
 
 
@@ -70,57 +94,87 @@ def read(path: str | Path, **options: Any) -> FileItems | FileGraph:
 
     Raises `FileError` if the file is malformed or could mean two things.
     """
-    source, chosen = Source(Path(path)), Options(**options)
-    file_type = _file_type(source, chosen)
+    source, file_type, chosen = _open(Path(path), Options(**options))
     data = _read(source, file_type, chosen)
     if isinstance(data, FileItems) and chosen.metadata:
         data = _with_metadata(data, source, chosen)
     if isinstance(data, FileGraph) and chosen.directed is not None:
-        data = replace(data, directed=chosen.directed)
+        data = replace(data, directed=chosen.directed, says_directed=chosen.directed)
     return replace(data, understood=source.understood | data.summary(), notes=source.notes)
 
 
-def _file_type(source: Source, options: Options) -> str:
-    if source.suffix in _SPREADSHEET_SUFFIXES:
-        raise source.error("spreadsheets are not read; save the sheet as CSV in UTF-8")
+def read_frame(path: str | Path, **options: Any) -> pl.DataFrame:
+    """Reads a table with each column in its type: integers, numbers, times, flags, lists or text.
+
+    It takes the options of `read` that say how a file is laid out, and raises `FileError` as that
+    does. Columns that `id` and `feature` name are read as ids are: as integers, or as written.
+    """
+    table = _read_table(*_open(Path(path), Options(**options), is_table=True))
+    keys = [table.find(name) for name in (table.options.id, table.options.feature) if name]
+    return pl.DataFrame(
+        [
+            table.keys(name)[0] if name in keys else values_of(table, name)
+            for name in table.frame.columns
+        ]
+    )
+
+
+def _open(path: Path, options: Options, is_table: bool = False) -> tuple[Source, str, Options]:
+    source = open_source(path, options.part, _DATA_SUFFIXES)
+    if "part" in source.understood:
+        options = replace(options, part=None)
+    if source.documents:
+        return source, "texts", options
     file_type = options.file_type or _SUFFIXES.get(source.suffix)
-    if file_type not in _NOT_PLAIN_TEXT:
-        source.require_text()
-    if file_type:
-        return file_type
-    if _SVMLIGHT_LINE.match(source.data):
-        return "svmlight"
-    could_be_baskets = options.given() <= {"separator", "quotes", "skip", "metadata"}
-    if could_be_baskets and not _is_graph(source, options):
-        return "baskets" if holds_baskets(read_head(source, options)) else "csv"
-    return "csv"
+    file_type = file_type or _known_by_start(source, _BINARY_STARTS)
+    if file_type not in (*_BINARY_STARTS, "npz", "graphml", "gexf"):
+        source.decode(options.encoding)
+    if not source.data or source.data.isspace():
+        raise source.error("the file is empty")
+    file_type = file_type or _known_by_start(source, _TEXT_STARTS)
+    if file_type is None and source.suffix in (".xml", ".html", ".htm"):
+        raise source.error("XML and HTML are not read, other than GraphML and GEXF")
+    if options.part and file_type not in ("excel", "jsonl"):
+        raise source.error(f"it has no sheet, file or list named {quote(options.part)}")
+    could_be_baskets = options.given() <= {"separator", "quotes", "skip", "metadata", "encoding"}
+    if not (file_type or is_table) and could_be_baskets and not _is_graph(source, options):
+        file_type = "baskets" if holds_baskets(read_head(source, options)) else None
+    return source, file_type or "csv", options
+
+
+def _known_by_start(source: Source, starts: dict[str, bytes]) -> str | None:
+    return next((name for name, start in starts.items() if re.match(start, source.data)), None)
 
 
 def _is_graph(source: Source, options: Options) -> bool:
-    said = options.given() & {"graph", "directed", "source", "target"}
-    return bool(said) or source.suffix in _EDGE_SUFFIXES or graphs.is_snap(source)
+    said = options.given() & {"graph", "directed", "source", "target", "default_weight"}
+    if said or source.suffix in _EDGE_SUFFIXES:
+        return True
+    # The links of a bipartite network, for one, may as well be read as items' features.
+    of_items = options.given() & {"id", "text", "feature", "vector", "kind"}
+    return not of_items and read_header(source) != Header()
 
 
 def _read(source: Source, file_type: str, options: Options) -> FileItems | FileGraph:
     if file_type in _READERS:
         reader, takes = _READERS[file_type]
-        _refuse_options(source, options.given() - takes - {"file_type"}, f"{file_type} files")
+        _refuse_options(source, options.given() - takes - _FILE_OPTIONS, f"{file_type} files")
         return reader(source, replace(options, graph=_is_graph(source, options)))
     as_it_is = options.given() <= {"file_type", "graph", "directed"}
-    if file_type == "parquet" and as_it_is and (exported := read_exported(source, options)):
+    if as_it_is and (exported := read_exported(source, file_type, options)):
         return exported
-    if file_type != "csv":
-        layout = _LAYOUT_OPTIONS | {"columns"}
-        _refuse_options(source, options.given() & layout, f"{file_type} files")
     options = replace(options, graph=_is_graph(source, options))
+    # With a file of metadata, --split is for that file's columns.
+    own = replace(options, split={}) if options.metadata else options
+    if file_type == "jsonl" and not options.part and re.search(rb'"nodes"\s*:', source.data):
+        [first, *rest], _ = json_records.parse_json(source)
+        if not rest and attributed.is_node_link(first):
+            return attributed.read_node_link(source, options, first)
     if options.graph:
         of_items = {"id", "text", "feature", "vector", "label", "kind", "repeats", *_JOIN_OPTIONS}
         _refuse_options(source, options.given() & of_items, "graphs")
-    # With a file of metadata, --split is for that file's columns.
-    table = _read_table(
-        source, file_type, replace(options, split={}) if options.metadata else options
-    )
-    return graphs.edges_of_table(table) if options.graph else items_of_table(table)
+    table = _read_table(source, file_type, own)
+    return edges_of_table(table, read_header(source)) if options.graph else items_of_table(table)
 
 
 def _refuse_options(source: Source, names: set[str], subject: str) -> None:
@@ -130,7 +184,10 @@ def _refuse_options(source: Source, names: set[str], subject: str) -> None:
 
 def _read_table(source: Source, file_type: str, options: Options) -> Table:
     if file_type not in _TABLE_READERS:
-        raise source.error("expected a table: CSV, Parquet or JSON Lines")
+        raise source.error("expected a table: CSV, Excel, Parquet, Arrow or JSON")
+    if file_type != "csv":
+        layout = _LAYOUT_OPTIONS | {"columns"} if file_type != "excel" else {"separator", "quotes"}
+        _refuse_options(source, options.given() & layout, f"{file_type} files")
     table = _TABLE_READERS[file_type](source, options)
     table.require_rows()
     return table
@@ -138,19 +195,22 @@ def _read_table(source: Source, file_type: str, options: Options) -> Table:
 
 def _with_metadata(data: FileItems, source: Source, options: Options) -> FileItems:
     """Adds the columns of a second file, matched on the id as it is written."""
-    other = Source(Path(options.metadata or ""))
-    settings = Options(split=options.split, missing=options.missing, header=True)
-    table = _read_table(other, _file_type(other, settings), settings)
+    shared = ("split", "missing", "encoding", "decimal", "dates", "type", "metadata")
+    settings = Options(**{name: getattr(options, name) for name in shared})
+    other, file_type, settings = _open(Path(options.metadata or ""), settings, is_table=True)
+    if file_type in ("csv", "excel"):
+        settings = replace(settings, header=True)
+    table = _read_table(other, file_type, settings)
     key = table.lookup(source.understood.get("id", "id"), "id") or table.frame.columns[0]
     theirs = table.unique_ids(key).cast(pl.String)
-    columns = table.metadata(table.others(key))
+    columns = metadata_of(table, table.others(key))
     ours = data.ids.cast(pl.String)
     rows = ours.replace_strict(theirs, pl.int_range(len(theirs), eager=True), default=None)
     if columns is None or not rows.count():
         raise other.error(f"column {quote(key)} matches no item's id, or is the only column")
     own = pl.DataFrame() if data.metadata is None else data.metadata
-    if shared := [name for name in columns.columns if name in own.columns]:
-        raise other.error(f"both files have these columns: {listed(shared)}")
+    if both := [name for name in columns.columns if name in own.columns]:
+        raise other.error(f"both files have these columns: {listed(both)}")
     source.note(
         f"{other.path.name} is matched on {quote(key)}; items with no row in it: "
         f"{rows.null_count():,}; its rows with no item: {len(theirs) - rows.count():,}"

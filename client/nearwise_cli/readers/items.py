@@ -5,9 +5,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 import nearwise as nw
-from nearwise_cli.readers.cells import as_plain_numbers, is_prose
-from nearwise_cli.readers.layout import ENDPOINT_NAMES, fold
+from nearwise._inputs.edge_table import named_ends
+from nearwise_cli.readers import list_cells
+from nearwise_cli.readers.cells import is_prose
+from nearwise_cli.readers.layout import fold
 from nearwise_cli.readers.long_rows import items_of_long_rows
+from nearwise_cli.readers.numbers import as_plain_numbers
 from nearwise_cli.readers.records import records_of_table
 from nearwise_cli.readers.results import (
     FileItems,
@@ -16,8 +19,9 @@ from nearwise_cli.readers.results import (
     sets,
     sparse_rows,
 )
-from nearwise_cli.readers.source import quote
-from nearwise_cli.readers.table import LONG_ROWS_HINT, Table, listed
+from nearwise_cli.readers.table import LONG_ROWS_HINT, Table
+from nearwise_cli.readers.values import metadata_of, numbers_of
+from nearwise_cli.readers.wording import listed, quote
 
 _MOST_LONG_COLUMNS = 4
 
@@ -31,22 +35,23 @@ def items_of_table(table: Table) -> FileItems:
         raise table.source.error(f"a {part} column does not make --kind {table.options.kind}")
     if part == "feature" and column and not table.frame[column].dtype.is_nested():
         return items_of_long_rows(table, column)
-    id_column = _id_column(table, column)
+    texts = [table.find(name) for name in table.options.texts] or [column or ""]
+    id_column = _id_column(table, texts)
     ids = _ids(table, id_column)
     labels = [table.find(name) for name in table.options.label]
     if column is None:
         return _of_wide_rows(table, ids, id_column, table.others(id_column, *labels))
-    table.source.understood[part] = column
+    table.source.understood[part] = listed(texts)
     weight = _weights_column(table) if part == "feature" else None
-    shown = part == "text" and column in labels
-    metadata = table.metadata(table.others(id_column, None if shown else column, weight))
+    hidden = [name for name in texts if part != "text" or name not in labels]
+    metadata = metadata_of(table, table.others(id_column, weight, *hidden))
     if part == "text":
         if id_column is None and metadata is None:
             table.source.note(
                 f"hits will show only row numbers; --label {quote(column)} keeps the text to show "
                 f"with them, and --id {quote(column)} makes it the id"
             )
-        return FileItems(ids, _texts(table, column), metadata)
+        return FileItems(ids, _texts(table, texts), metadata)
     if part == "vector":
         return FileItems(ids, _vectors(table, column), metadata)
     return FileItems(ids, _of_lists(table, column, weight), metadata)
@@ -55,11 +60,16 @@ def items_of_table(table: Table) -> FileItems:
 def _main_column(table: Table) -> tuple[str, str | None]:
     """Returns the part played by the one column that holds the items, if one does."""
     options = table.options
-    parts = {"text": options.text, "feature": options.feature, "vector": options.vector}
+    parts = {
+        "text": next(iter(options.texts), None),
+        "feature": options.feature,
+        "vector": options.vector,
+    }
     for part, name in parts.items():
         if name:
             return part, table.find(name)
     if options.kind == "records":
+        _refuse_vectors_as_text(table)
         return "", None
     for part, names in ("feature", ["features", "feature"]), ("text", ["text"]):
         if options.kind != "dense" and (name := table.lookup(*names)):
@@ -74,8 +84,19 @@ def _main_column(table: Table) -> tuple[str, str | None]:
             name = quote(column.name)
             raise table.source.error(f"pass --feature if {name} holds sets, or --vector if vectors")
         return "feature", column.name
+    _refuse_vectors_as_text(table)
     prose = _prose_column(table)
     return "text" if prose else "", prose
+
+
+def _refuse_vectors_as_text(table: Table) -> None:
+    for name in table.others(*map(table.find, table.options.label), *table.declared):
+        if table.frame[name].dtype == pl.String and list_cells.looks_like_vectors(
+            table.frame[name]
+        ):
+            _vectors(table, name)  # Names the cell at fault, if there is one.
+            remedy = f"pass --vector {quote(name)}, or --label to leave it out"
+            raise table.source.error(f"column {quote(name)} looks like vectors; {remedy}")
 
 
 def _prose_column(table: Table) -> str | None:
@@ -94,18 +115,18 @@ def _prose_column(table: Table) -> str | None:
     return prose[0] if prose else None
 
 
-def _id_column(table: Table, main: str | None) -> str | None:
+def _id_column(table: Table, main: list[str]) -> str | None:
     if table.options.id:
         return table.find(table.options.id)
     if name := table.lookup("id"):
         return name
     first = table.frame.to_series()
-    if first.name == main or first.dtype not in (pl.String, pl.Int64):
+    if first.name in main or first.dtype not in (pl.String, pl.Int64):
         return None
     is_named_so = table.has_index or fold(first.name).endswith("id")
     if first.count() == first.n_unique() == len(first):
         return first.name if is_named_so or not table.is_numeric(first.name) else None
-    if is_named_so and main is None and table.options.kind is None:
+    if is_named_so and not any(main) and table.options.kind is None:
         raise table.source.error(f"column {quote(first.name)} repeats{LONG_ROWS_HINT}, or --kind")
     return None
 
@@ -117,13 +138,16 @@ def _ids(table: Table, column: str | None) -> pl.Series:
     return table.unique_ids(column)
 
 
-def _texts(table: Table, name: str) -> pl.Series:
-    texts = table.frame[name]
-    if texts.dtype != pl.String:
-        raise table.source.error(f"column {quote(name)} does not hold text")
-    if empty := texts.null_count():
+def _texts(table: Table, names: list[str]) -> pl.Series:
+    """Returns each row's text, with a line for each column that has any."""
+    for name in names:
+        if table.frame[name].dtype not in (pl.String, pl.Null):
+            raise table.source.error(f"column {quote(name)} does not hold text")
+    columns = (table.frame[name].cast(pl.String) for name in dict.fromkeys(names))
+    texts = pl.select(pl.concat_str(*columns, separator="\n", ignore_nulls=True)).to_series()
+    if empty := (texts == "").sum():
         table.source.note(f"rows with no text are stored as empty items: {empty:,}")
-    return texts.fill_null("")
+    return texts
 
 
 def _weights_column(table: Table) -> str | None:
@@ -138,11 +162,11 @@ def _of_lists(table: Table, name: str, weight: str | None) -> nw.SparseRows | pl
     has_pairs, sizes = entries.frame.width == 2, lists.list.len().fill_null(0)
     [features] = entries.keys("feature" if has_pairs else name)
     if has_pairs:
-        weights = entries.numbers("weight")
+        weights = numbers_of(entries, "weight")
         lists = lists.list.eval(pl.element().struct.field("feature"))
     elif weight:
         table.source.understood["weight"] = weight
-        weights = table.entries(weight).numbers(weight)
+        weights = numbers_of(table.entries(weight), weight)
         uneven = table.frame[weight].list.len().fill_null(0) != sizes
         table.refuse(uneven, weight, "which is not one weight a feature")
     else:
@@ -152,7 +176,9 @@ def _of_lists(table: Table, name: str, weight: str | None) -> nw.SparseRows | pl
 
 
 def _vectors(table: Table, name: str) -> NDArray[np.float64]:
-    values = table.entries(name).numbers(name)
+    if table.frame[name].dtype == pl.String:
+        table.frame = table.frame.with_columns(list_cells.members(table.frame[name]).alias(name))
+    values = numbers_of(table.entries(name), name, " in a vector")
     sizes = table.frame[name].list.len().fill_null(0)
     width = sizes[0] if len(sizes) else 1
     table.refuse(sizes == 0, name, "but a vector needs a number")
@@ -169,7 +195,7 @@ def _of_wide_rows(
     used = filled if kind == "records" else numeric
     if not used:
         raise table.source.error("no column holds items; name one with --text or --feature")
-    metadata = table.metadata(table.others(id_column, *used))
+    metadata = metadata_of(table, table.others(id_column, *used))
     if kind != "records":
         columns = used if kind == "dense" else None
         return FileItems(ids, _of_numbers(table, used, kind), metadata, columns=columns)
@@ -181,7 +207,7 @@ def _of_wide_rows(
 
 def _note_other_readings(table: Table, has_numbers: bool) -> None:
     first = table.frame.to_series()
-    if any(all(map(table.lookup, ends)) for ends in ENDPOINT_NAMES):
+    if named_ends(table.frame.columns):
         table.source.note("if each row is an edge, pass --graph")
     elif table.frame.width <= _MOST_LONG_COLUMNS and first.n_unique() < len(first):
         table.source.note(f"column {quote(first.name)} repeats{LONG_ROWS_HINT}")
@@ -194,7 +220,7 @@ def _of_numbers(table: Table, names: list[str], kind: str) -> NDArray[np.float64
     matrix = _plain_matrix(table, names)
     if matrix is None:
         remedy = "; --kind records allows missing values" if kind == "dense" else ""
-        columns = [table.numbers(name, remedy, optional=kind == "sparse") for name in names]
+        columns = [numbers_of(table, name, remedy, optional=kind == "sparse") for name in names]
         matrix = pl.DataFrame(columns).fill_null(0).to_numpy(order="c")
     if kind == "dense":
         return matrix

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import NamedTuple
 
+from nearwise._inputs.edge_table import named_ends
 from nearwise_cli.readers.options import Options
-from nearwise_cli.readers.source import Source, quote
+from nearwise_cli.readers.source import Source
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-ENDPOINT_NAMES = [("source", "target"), ("from", "to"), ("src", "dst")]
 OTHER_FORMS = "--file-type baskets reads each line as a set, and --file-type lines as a text"
-_USUAL_NAMES = {"id", "text", "name", "feature", "weight", *sum(ENDPOINT_NAMES, ())}
+_USUAL_NAMES = {"id", "text", "name", "feature", "weight", "source", "target", "from", "to"}
+_SEPARATOR_STAND_IN = "\x1f"
 _HEAD_LINES = 200
 _HEAD_CHARACTERS = 200_000
 _COMMENT = re.compile(r"[#%](\s|$)|\s*$")
@@ -61,8 +62,12 @@ def read_head(source: Source, options: Options) -> Head:
         elif not _COMMENT.match(line) or options.skip is not None:
             break
         skip += 1
-    if separator is not None and not re.fullmatch(r"[\t !#-~]", separator):
-        raise source.error(f"the separator must be one ASCII character, not {quote(separator)}")
+    if separator is not None and (not separator or re.search(r'["\r\n]', separator)):
+        raise source.error("a separator cannot be empty, or hold a quote or a line end")
+    if separator and len(separator.encode()) > 1:  # The parsers split on one byte.
+        source.data = source.data.replace(separator.encode(), _SEPARATOR_STAND_IN.encode())
+        source.stand_ins[_SEPARATOR_STAND_IN] = separator
+        separator = _SEPARATOR_STAND_IN
     sample = list(islice(source.lines(), skip, skip + _HEAD_LINES))
     sample = sample[: 10 + _HEAD_CHARACTERS // max(map(len, sample), default=1)]
     heads = [Head(each, _rows(sample, each, skip)) for each in separator or SEPARATORS]
@@ -85,10 +90,16 @@ def _rows(lines: list[str], separator: str, skip: int) -> list[Row]:
 
 
 def _likeliest(heads: list[Head], suffix: str) -> Head:
-    """Picks the separator that splits the most rows alike. Spaces count only if nothing else."""
+    """Picks the separator that splits the most lines alike. Spaces count only if nothing else."""
 
     def agreement(head: Head) -> int:
-        widths = Counter(len(row.cells) for row in head.rows if len(row.cells) > 1)
+        # Lines count, not rows, as a wrong separator breaks up a quoted cell of several lines.
+        widths = Counter(
+            len(row.cells)
+            for row in head.rows
+            for _ in range(row.line, row.last_line + 1)
+            if len(row.cells) > 1
+        )
         return max(widths.values(), default=0)
 
     tabs, semicolons, commas, bars, spaces = heads
@@ -118,6 +129,8 @@ def find_layout(source: Source, options: Options) -> Layout:
         headers = [row for row in named if _filled(row) > 1 and options.header is not False]
         rows = rows[rows.index(headers[0] if headers else _first_of_table(rows)) :]
     first = rows[0]
+    if names := _commented_names(source, head.separator, first, options):
+        return Layout(head.separator, names, True, first.line - 1)
     source.note_skipped(first.line - 1)
     if options.header is not None or options.columns:
         has_header = bool(options.header)
@@ -129,11 +142,34 @@ def find_layout(source: Source, options: Options) -> Layout:
     )
 
 
+def _commented_names(source: Source, separator: str, first: Row, options: Options) -> list[str]:
+    """Returns the names in a comment just above the rows, where SNAP and NumPy write them."""
+    above = next(islice(source.lines(), first.line - 2, None)) if first.line > 1 else ""
+    if (
+        above[:1] not in ("#", "%")
+        or options.header is False
+        or _has_expected_names(first, options)
+    ):
+        return []
+    for cells in above[1:].split(separator), above[1:].split():
+        row = Row(0, 0, [cell.strip() for cell in cells])
+        if len(cells) == len(first.cells) and _has_expected_names(row, options):
+            return row.cells
+    return []
+
+
 def _has_expected_names(row: Row, options: Options) -> bool:
-    usual = ENDPOINT_NAMES if options.graph else []
-    expected: Sequence[Sequence[str]] = [names] if (names := options.named_columns()) else usual
-    cells = set(map(fold, row.cells))
-    return not options.columns and any(cells.issuperset(map(fold, names)) for names in expected)
+    if options.columns:
+        return False
+    if names := options.named_columns():
+        return set(map(fold, row.cells)).issuperset(map(fold, names))
+    # Single letters and numbered names are as likely to be nodes.
+    words = [cell for cell in row.cells if cell.lower() in ("u", "v") or _is_word(cell)]
+    return options.graph and bool(named_ends(words))
+
+
+def _is_word(cell: str) -> bool:
+    return len(cell) > 1 and not cell[-1].isdigit()
 
 
 def _filled(row: Row) -> int:

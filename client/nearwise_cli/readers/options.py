@@ -8,12 +8,16 @@ from pathlib import Path
 import nearwise as nw
 
 REPEATS = "sum", "mean", "max", "last"
-_FILE_TYPES = "csv parquet jsonl lines baskets svmlight mtx npz fps dimacs graphml gml"
+_FILE_TYPES = (
+    "csv excel parquet arrow jsonl lines texts baskets svmlight mtx npz fps "
+    "dimacs edgelist adjlist pajek graphml gexf gml"
+)
 _CHOICES = {
     "file_type": _FILE_TYPES.split(),
     "kind": ("sparse", "dense", "records"),
     "decimal": (".", ","),
     "repeats": REPEATS,
+    "dates": ("dmy", "mdy", "ymd"),
 }
 _COLUMN_TYPES = "text", "numeric", "nominal", "ordinal", "binary", "asymmetric"
 
@@ -23,12 +27,15 @@ class Options:
     """Anything left out is worked out from the file, and reported with the result."""
 
     file_type: str | None = None
+    encoding: str | None = None
+    part: str | None = None  # A workbook's sheet, an archive's file, or a list in JSON.
     graph: bool = False
     directed: bool | None = None
+    default_weight: float | None = None
 
     # The parts that columns play. Names match in any letter case.
     id: str | None = None
-    text: str | None = None
+    text: str | Sequence[str] | None = None
     feature: str | None = None
     weight: str | None = None
     vector: str | None = None
@@ -43,6 +50,7 @@ class Options:
     type: Mapping[str, str] = field(default_factory=dict)
     missing: Sequence[str] = ()
     decimal: str | None = None
+    dates: str | None = None
     repeats: str | None = None
 
     # How delimited text is laid out.
@@ -65,6 +73,11 @@ class Options:
         if self.skip is not None and self.skip < 0:
             raise nw.InvalidInput("--skip cannot be negative")
 
+    @property
+    def texts(self) -> list[str]:
+        """The columns of text to search by."""
+        return [self.text] if isinstance(self.text, str) else list(self.text or ())
+
     def given(self) -> set[str]:
         """Returns the names of the fields that are not at their defaults."""
         given = {name for name, value in vars(self).items() if value not in (None, (), [], {})}
@@ -72,8 +85,16 @@ class Options:
 
     def named_columns(self) -> list[str]:
         """Returns the columns that the file itself must have."""
-        parts = self.id, self.text, self.feature, self.weight, self.vector, self.source, self.target
-        return [name for name in (*parts, *self.label) if name]
+        parts = (
+            self.id,
+            *self.texts,
+            self.feature,
+            self.weight,
+            self.vector,
+            self.source,
+            self.target,
+        )
+        return [name for name in (*parts, *self.label) if name and name != "none"]
 
 
 def flag(name: str) -> str:

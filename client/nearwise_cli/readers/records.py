@@ -6,8 +6,9 @@ import polars as pl
 
 import nearwise as nw
 from nearwise_cli.readers.cells import is_missing_mark
-from nearwise_cli.readers.source import quote
-from nearwise_cli.readers.table import Table, described
+from nearwise_cli.readers.table import Table
+from nearwise_cli.readers.values import numbers_of, values_of
+from nearwise_cli.readers.wording import described, quote
 
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _ATTRIBUTES = {
@@ -34,7 +35,7 @@ def _marks_for_missing_numbers(table: Table, names: list[str]) -> list[str]:
     """Returns marks such as NA. They are taken to mean the same in the other columns."""
     marks: set[str] = set()
     for name in filter(table.is_numeric, names):
-        gaps = table.numbers(name, f"; or pass --type {name}=nominal", optional=True).is_null()
+        gaps = numbers_of(table, name, f"; or pass --type {name}=nominal", optional=True).is_null()
         marks.update(table.frame[name].filter(gaps).drop_nulls().cast(pl.String))
     return sorted(marks)
 
@@ -42,8 +43,10 @@ def _marks_for_missing_numbers(table: Table, names: list[str]) -> list[str]:
 def _column(table: Table, name: str, marks: list[str]) -> pl.Series:
     kind, _, levels = table.declared.get(name, "").partition(":")
     if kind == "ordinal" and not levels:
-        return table.numbers(name, f"; or pass --type {name}=ordinal:LOW,...,HIGH", optional=True)
-    column = table.values(name)
+        return numbers_of(
+            table, name, f"; or pass --type {name}=ordinal:LOW,...,HIGH", optional=True
+        )
+    column = values_of(table, name)
     if column.dtype.is_nested():
         raise table.source.error(f"a record cannot hold lists; pass --label {name}")
     if column.dtype == pl.String:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 import nearwise as nw
 from nearwise_cli.readers.cells import flattened, in_parallel
 from nearwise_cli.readers.source import Source
-from nearwise_cli.readers.table import counted, described, type_name
+from nearwise_cli.readers.wording import counted, described, type_name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +89,7 @@ class FileGraph(_Result):
     edges: pl.DataFrame
     directed: bool
     nodes: pl.Series | None = None
+    says_directed: bool | None = None  # None if neither the file nor an option says.
 
     def create(self, client: nw.Client, name: str, **settings: Any) -> nw.Graph[Any]:
         """Makes a graph in one atomic step. Keywords go to `create_graph`."""
@@ -96,7 +97,15 @@ class FileGraph(_Result):
 
     def add_to(self, client: nw.Client, name: str) -> None:
         """Adds the edges and nodes to a graph in one atomic step."""
-        client.graph(name).add_edges(self.edges, self.nodes)
+        graph, edges = client.graph(name), self.edges
+        if self.says_directed is not None and self.says_directed != graph.info().directed:
+            if self.says_directed:
+                raise nw.InvalidInput(
+                    f"the file's edges are directed, but {name!r} is not; pass --undirected"
+                )
+            turned = edges.with_columns(source="target", target="source")
+            edges = pl.concat([edges, turned])
+        graph.add_edges(edges, self.nodes)
 
     def summary(self) -> dict[str, str]:
         declared = [] if self.nodes is None else [self.nodes]
@@ -118,15 +127,10 @@ def sparse_rows(sizes: ArrayLike, features: pl.Series, weights: Any = None) -> n
     return nw.SparseRows(offsets, features, weights)
 
 
-def rows_of_lists(features: pl.Series, weights: pl.Series | None = None) -> nw.SparseRows:
-    values = None if weights is None else flattened(weights).to_numpy()
-    return sparse_rows(features.list.len().fill_null(0), flattened(features), values)
-
-
 def sets(source: Source, lists: pl.Series) -> nw.SparseRows:
     if repeats := repeats_in(lists).sum():
         source.note(f"members listed again in the same set count once: {repeats:,}")
-    return rows_of_lists(lists)
+    return sparse_rows(lists.list.len().fill_null(0), flattened(lists))
 
 
 def repeats_in(lists: pl.Series) -> pl.Series:

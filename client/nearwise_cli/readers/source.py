@@ -1,25 +1,18 @@
 """A file's bytes, the errors that point into it, and the record of how it was read."""
 
 import codecs
-import gzip
 import io
-import reprlib
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import polars as pl
 
 import nearwise as nw
+from nearwise_cli.readers.wording import quote
 
-_GZIP_MAGIC = b"\x1f\x8b"
 _LONGEST_CAUSE = 200
 _MOST_DECLARED = 50_000_000
-
-_quoter = reprlib.Repr()
-_quoter.maxstring = 60
-quote = _quoter.repr
 
 
 class FileError(nw.InvalidInput):
@@ -27,20 +20,16 @@ class FileError(nw.InvalidInput):
 
 
 class Source:
-    """One file, read whole."""
+    """One file, read whole and unpacked, or the files of a folder."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    def __init__(self, path: Path, data: bytes = b"") -> None:
+        self.path, self.data = path, data
+        self.suffix = PurePath(path.name.lower()).suffix
+        self.documents: dict[str, bytes] = {}  # By their paths within a folder or an archive.
+        # Control characters that stand in `data` for what delimited text cannot hold.
+        self.stand_ins: dict[str, str] = {}
         self.understood: dict[str, str] = {}
         self.notes: list[str] = []
-        self.data = path.read_bytes()
-        if self.data.startswith(_GZIP_MAGIC):
-            with self.parsing("gzip", OSError, EOFError, zlib.error):
-                self.data = gzip.decompress(self.data)
-        self.data = self.data.removeprefix(codecs.BOM_UTF8)
-        if not self.data or self.data.isspace():
-            raise self.error("the file is empty")
 
     def error(self, cause: str, place: int | str | None = None) -> FileError:
         """Returns an error at a line, at a place described in words, or about the whole file."""
@@ -57,13 +46,20 @@ class Source:
                 f"skipped {'line 1' if lines == 1 else f'lines 1 to {lines}'}, above the data"
             )
 
-    def require_text(self) -> None:
+    def decode(self, encoding: str | None) -> None:
+        """Turns `data` into UTF-8 without a byte-order mark, or refuses it."""
+        remedy = "name its encoding with --encoding, such as cp1252 or utf-16"
         try:
-            if not self.data.isascii():
-                self.data.decode()
-        except UnicodeDecodeError as error:
-            line = self.data.count(b"\n", 0, error.start) + 1
-            raise self.error("this is not UTF-8 text; save the file as UTF-8", line) from None
+            if encoding or not self.data.isascii():
+                self.data = self.data.decode(encoding or "utf-8").encode()
+        except LookupError:
+            raise self.error(f"--encoding {encoding} is no encoding of text") from None
+        except UnicodeError as error:
+            line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise self.error(f"this is not {encoding or 'UTF-8'} text; {remedy}", line) from None
+        if b"\0" in self.data[:1024]:
+            raise self.error(f"it holds zero bytes, so is binary or else UTF-16; {remedy}")
+        self.data = self.data.removeprefix(codecs.BOM_UTF8)
 
     def lines(self) -> Iterator[str]:
         """Yields the lines of a text file, with their ends."""

@@ -21,18 +21,19 @@ from nearwise_cli.readers.table import Table
 
 _BATCH_ROWS = 20_000
 _FINGERPRINT = r"^(?<hex>(?:[0-9a-fA-F]{2})+)\t *(?<id>[^\t]*[^\t ]) *(?:\t(?<extra>.*))?$"
-_MATRIX_BANNER = re.compile(r"%%MatrixMarket\s+matrix\s+(\w+)\s+(\w+)\s+\S+$", re.IGNORECASE)
-_MATRIX_POSITIONS = {"coordinate": [r"[0-9]+"] * 2, "array": []}
-_MATRIX_VALUES = {
-    "real": [r"-?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"],
-    "integer": [r"-?[0-9]+"],
-    "pattern": [],
+_MATRIX_BANNER = re.compile(r"%%?MatrixMarket\s+matrix\s+(\w+)\s+(\S+)\s+(\S+)$", re.IGNORECASE)
+_MATRIX_POSITIONS = {"coordinate": (r"[0-9]+",) * 2, "array": ()}
+_MATRIX_VALUES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("real", "double"), (r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eEdD][+-]?[0-9]+)?",)),
+    "integer": (r"[+-]?[0-9]+",),
+    "unsigned-integer": (r"\+?[0-9]+",),
+    "pattern": (),
 }
 
 
 def read_baskets(source: Source, options: Options) -> FileItems:
     head = read_head(source, options)
-    source.understood["format"] = f"one basket a line, {separated_by(head.separator)}"
+    source.understood["format"] = f"one basket a line, {separated_by(source, head.separator)}"
     skip = head.rows[0].last_line if options.header else head.rows[0].line - 1
     source.note_skipped(skip)
     rows = read_rows(
@@ -111,7 +112,7 @@ def read_matrix_market(source: Source, options: Options) -> FileItems | FileGrap
     source.understood["format"] = "Matrix Market"
     lines = source.numbered_lines()
     banner = _MATRIX_BANNER.match(lines["text"][0]) if len(lines) else None
-    form, field = (banner[1].lower(), banner[2].lower()) if banner else ("", "")
+    form, field, symmetry = map(str.lower, banner.groups()) if banner else ("", "", "")
     if form not in _MATRIX_POSITIONS or field not in _MATRIX_VALUES:
         raise source.error(
             "expected `%%MatrixMarket matrix` with real, integer or pattern values", 1
@@ -121,13 +122,31 @@ def read_matrix_market(source: Source, options: Options) -> FileItems | FileGrap
     entry = r"[ \t]+".join(_MATRIX_POSITIONS[form] + _MATRIX_VALUES[field])
     odd = body.slice(1).filter(~pl.col("text").str.contains(f"^{entry}$"))
     source.refuse_lines(odd, f"not an entry of a {form} {field} matrix")
-    sizes = body["text"].head(1).str.extract_all("[0-9]{1,30}").explode().to_list()
-    source.check_size(max(map(int, sizes[:1] + sizes[2:]), default=0), "rows or entries")
-    if form == "array" and len(sizes) > 1:
-        source.check_size(int(sizes[0]) * int(sizes[1]), "entries")
+    _check_matrix_size(source, body, form, symmetry)
+    # SciPy reads neither a plus sign nor Fortran's exponents, and not every type of integer.
+    values = "pattern" if field == "pattern" else "real"
+    rest = source.with_plain_line_ends().lstrip().partition(b"\n")[2]
+    text = f"%%MatrixMarket matrix {form} {values} {symmetry}\n".encode()
+    text += rest.translate(bytes.maketrans(b"dD", b"ee"), delete=b"+") + b"\n"
     with source.parsing("Matrix Market", ValueError, OverflowError):
-        matrix = mmread(io.BytesIO(source.with_plain_line_ends() + b"\n"), spmatrix=False)
-    return _of_matrix(source, options, matrix)
+        matrix = mmread(io.BytesIO(text), spmatrix=False)
+    return _of_matrix(source, options, matrix, says_directed=symmetry != "symmetric")
+
+
+def _check_matrix_size(source: Source, body: pl.DataFrame, form: str, symmetry: str) -> None:
+    """SciPy pads a symmetric array that is cut short with zeros."""
+    size = r"[ \t]+".join(["[0-9]{1,30}"] * (2 if form == "array" else 3))
+    if body.is_empty() or not re.fullmatch(size, body["text"][0]):
+        source.refuse_lines(body, "expected the size of the matrix")
+        raise source.error("the size of the matrix is missing")
+    rows, width, *entries = map(int, body["text"][0].split())
+    source.check_size(rows, "rows")
+    if symmetry != "general" and rows != width:
+        source.refuse_lines(body, f"a {symmetry} matrix must be square")
+    triangle = rows * (rows + (-1 if symmetry == "skew-symmetric" else 1)) // 2
+    declared = entries[0] if entries else rows * width if symmetry == "general" else triangle
+    if declared != len(body) - 1:
+        raise source.error(f"it declares {declared:,} entries but has {len(body) - 1:,}")
 
 
 def read_npz(source: Source, options: Options) -> FileItems | FileGraph:
@@ -147,7 +166,9 @@ def read_npz(source: Source, options: Options) -> FileItems | FileGraph:
     return _of_matrix(source, options, matrix)
 
 
-def _of_matrix(source: Source, options: Options, matrix: Any) -> FileItems | FileGraph:
+def _of_matrix(
+    source: Source, options: Options, matrix: Any, says_directed: bool | None = None
+) -> FileItems | FileGraph:
     from scipy.sparse import csr_array
 
     source.understood["numbering"] = "rows and columns from 0, as in SciPy"
@@ -157,11 +178,13 @@ def _of_matrix(source: Source, options: Options, matrix: Any) -> FileItems | Fil
         raise source.error("values must be finite", f"row {faulty[0]}")
     ids = pl.int_range(rows.shape[0], eager=True)
     if options.graph:
-        return _graph_of_matrix(source, options, rows, ids)
+        return _graph_of_matrix(source, options, rows, ids, says_directed)
     return FileItems(ids, rows.toarray() if isinstance(matrix, np.ndarray) else _sparse_rows(rows))
 
 
-def _graph_of_matrix(source: Source, options: Options, matrix: Any, nodes: pl.Series) -> FileGraph:
+def _graph_of_matrix(
+    source: Source, options: Options, matrix: Any, nodes: pl.Series, says_directed: bool | None
+) -> FileGraph:
     if matrix.shape[0] != matrix.shape[1]:
         raise source.error("a graph needs a square matrix, not {} by {}".format(*matrix.shape))
     entries = matrix.tocoo()
@@ -173,9 +196,10 @@ def _graph_of_matrix(source: Source, options: Options, matrix: Any, nodes: pl.Se
         )
     mirrored = edges.select(source="target", target="source", weight="weight")
     symmetric = edges.equals(mirrored.sort("source", "target"))
-    if symmetric and not options.directed:
+    directed = says_directed or not symmetric if options.directed is None else options.directed
+    if symmetric and not directed:
         edges = edges.filter(pl.col("source") <= pl.col("target"))
-    return FileGraph(edges, not symmetric, nodes)
+    return FileGraph(edges, directed, nodes, directed)
 
 
 def _rows_not_finite(matrix: Any) -> Any:

@@ -1,52 +1,28 @@
-"""A file's columns, found by name and handed out as keys, numbers or metadata."""
+"""A file's columns, found by name, with the place of each row for refusals."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import polars as pl
 
-from nearwise_cli.readers import cells
+from nearwise_cli.readers import cells, list_cells, numbers
 from nearwise_cli.readers.layout import fold
-from nearwise_cli.readers.list_cells import as_lists
 from nearwise_cli.readers.options import Options
-from nearwise_cli.readers.source import FileError, Source, quote
+from nearwise_cli.readers.source import FileError, Source
+from nearwise_cli.readers.wording import listed, quote, type_name
 
 LONG_ROWS_HINT = "; if each row is one feature of an item, pass --id and --feature"
 _TOTALS = r"(?i)^((grand |sub)?totals?|sum|summe|gesamt):?$"
-_LISTED_NAMES = 12
 _ENTRY_FIELDS = ["feature", "weight"]
-_METADATA_TYPES = (
-    *(pl.String, pl.Int64, pl.Float64, pl.Boolean, pl.Date, pl.Datetime),
-    *(pl.List(pl.String), pl.List(pl.Int64)),
-)
-
-
-def listed(names: Iterable[str]) -> str:
-    names = list(names)
-    rest = len(names) - _LISTED_NAMES
-    return ", ".join(names[:_LISTED_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def type_name(column: pl.Series) -> str:
-    if column.dtype.is_nested():
-        return "list"
-    names = {pl.Int64: "integer", pl.Float64: "number", pl.String: "text"}
-    return names.get(type(column.dtype), str(column.dtype.base_type()).lower())
-
-
-def described(columns: Iterable[pl.Series]) -> str:
-    return listed(f"{column.name} ({type_name(column)})" for column in columns)
+_EXACT_IN_A_FLOAT = 2**53
 
 
 class Table:
     """Rows that know their place in the file.
 
     Given a `header`, the cells are delimited text and have no types yet. Otherwise the file's own
-    types stand, and a string is never taken for a number unless it has to be one.
+    types stand for ids, features and nodes. `text_is_chosen` says that the format had a type for
+    numbers and its writer chose text. `doubts_points` says that 1.234 may be about a thousand.
     """
 
     def __init__(
@@ -56,17 +32,24 @@ class Table:
         frame: pl.DataFrame,
         place_of: Callable[[int], int | str],
         header: Sequence[str] | None = None,
-        doubt_points: bool = False,
+        *,
+        doubts_points: bool = False,
+        text_is_chosen: bool = False,
     ) -> None:
         self.source, self.options, self.place_of = source, options, place_of
-        self._untyped, self._doubt_points = header is not None, doubt_points
+        self._untyped = header is not None
+        self.doubts_points, self.text_is_chosen = doubts_points, text_is_chosen
         self.frame = frame if header is None else self._named(frame, header)
         self.has_index = header is not None and not header[0] and any(header)
-        self.declared = {self.find(name): kind for name, kind in options.type.items()}
+        # With a file of metadata, --type may name a column of either file.
+        types = [
+            (n, kind) for n, kind in options.type.items() if not options.metadata or self.lookup(n)
+        ]
+        self.declared = {self.find(name): kind for name, kind in types}
         if options.missing:
             absent = pl.col(pl.String).replace(list(options.missing), None)
             self.frame = self.frame.with_columns(absent)
-        bracketed = self._read_bracketed_lists() if self._untyped else set()
+        bracketed = self._read_bracketed_lists()
         for name, separator in options.split.items():
             if self.find(name) not in bracketed:
                 self._split(self.find(name), separator)
@@ -85,10 +68,11 @@ class Table:
 
     def _read_bracketed_lists(self) -> set[str]:
         options = self.options
-        plain = options.id or "id", options.text or "text", *self.declared
+        plain = options.id or "id", *(options.texts or ["text"]), *self.declared
         kept = {fold(name) for name in plain}
-        columns = [] if options.graph else [c for c in self.frame if fold(c.name) not in kept]
-        found = [lists for lists in map(as_lists, columns) if lists is not None]
+        texts = [] if options.graph else self.frame.select(pl.col(pl.String)).get_columns()
+        read = (list_cells.as_lists(column) for column in texts if fold(column.name) not in kept)
+        found = [lists for lists in read if lists is not None]
         if found:
             names = listed(each.name for each in found)
             self.source.note(
@@ -161,7 +145,7 @@ class Table:
         for name in names:
             if name != optional:
                 self.refuse(self.frame[name].is_null(), name, "but every row needs one")
-        columns = [self._keys(name) for name in names]
+        columns = [self._keys(name, are_nodes=len(names) > 1) for name in names]
         if all(column.dtype == pl.Int64 for column in columns):
             return columns
         columns = [column.cast(pl.String) for column in columns]
@@ -182,16 +166,25 @@ class Table:
             place = self.where(len(self.frame) - 1)
             self.source.note(f"{place} looks like a total, but is read as an item")
 
-    def _keys(self, name: str) -> pl.Series:
+    def _keys(self, name: str, are_nodes: bool) -> pl.Series:
         column = self.frame[name]
+        if column.dtype.is_float():
+            faulty = (column != column.round()) | ~(column.abs() < _EXACT_IN_A_FLOAT)
+            self.refuse(faulty, name, "but it must hold text or integers")
+        if column.dtype.is_float() or column.dtype == pl.Null:
+            column = column.cast(pl.Int64)
         if column.dtype not in (pl.Int64, pl.String):
             kind = type_name(column)
             raise self.source.error(f"column {quote(name)} must hold text or integers, not {kind}s")
         if self.declared.get(name) == "text" or not self._untyped or column.dtype == pl.Int64:
             return column.cast(pl.String) if name in self.declared else column
-        return self._mostly(cells.as_integers(column), column)
+        integers = cells.as_integers(column)
+        # Among ids, 1.0 beside 1 may be a name of its own.
+        if integers.count() < column.count() and (are_nodes or not integers.count()):
+            integers = cells.as_integers(cells.without_point_zero(column))
+        return self.unless_lossy(integers, column)
 
-    def _mostly(self, typed: pl.Series, column: pl.Series) -> pl.Series:
+    def unless_lossy(self, typed: pl.Series, column: pl.Series) -> pl.Series:
         """Returns the typed column if no cell was lost. If few were, says why it stays text."""
         lost = typed.is_null() & column.is_not_null()
         if not lost.any():
@@ -207,89 +200,19 @@ class Table:
         column = self.frame[name]
         if name in self.declared:
             return self.declared[name] == "numeric"
-        if self._untyped and column.dtype == pl.String:
-            return name in self._columns_of_numbers
+        if column.dtype == pl.String and not self.text_is_chosen:
+            return name in self.columns_like_numbers
         return column.dtype.is_numeric()
 
     @cached_property
-    def _columns_of_numbers(self) -> set[str]:
-        return cells.columns_of_numbers(self.frame.select(pl.col(pl.String)))
-
-    def numbers(self, name: str, remedy: str = "", optional: pl.Series | bool = False) -> pl.Series:
-        """Returns a column of finite floats, with nulls only in the rows that are optional."""
-        column = self.frame[name]
-        if column.dtype == pl.String:
-            numbers = self._parse_numbers(column)
-        elif column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-            numbers = column.cast(pl.Float64)
-        else:
-            raise self.source.error(f"column {quote(name)} must hold one number a row")
-        faulty = ~numbers.is_finite().fill_null(False)
-        if faulty.any():
-            faulty &= ~(cells.is_missing_mark(column.cast(pl.String)).fill_null(True) & optional)
-            numbers = numbers.fill_nan(None)
-        self.refuse(faulty, name, f"where a finite number is needed{remedy}")
-        return numbers
-
-    def _parse_numbers(self, column: pl.Series) -> pl.Series:
-        if self.options.decimal is None and (numbers := cells.as_plain_numbers(column)) is not None:
-            return numbers
-        column = column.str.replace("\N{MINUS SIGN}", "-", literal=True)
-        mark = self.options.decimal or self._decimal_mark(column)
-        if mark == ",":
-            self.source.note("numbers are read with a decimal comma")
-        return cells.as_numbers(column, mark)
-
-    def _decimal_mark(self, column: pl.Series) -> str:
-        marks, doubtful = cells.decimal_marks(column), cells.has_two_readings(column)
-        if not marks and doubtful.any():
-            # Other columns may confirm a decimal mark, but never make thousands of it.
-            marks = set(column.filter(doubtful).str.extract("([.,])").unique())
-            usual = self._marks_of_all_columns or (set() if self._doubt_points else {"."})
-            if marks != usual or len(marks) > 1:
-                fault = "which could be a decimal or thousands; pass --decimal , or --decimal ."
-                self.refuse(doubtful, column.name, fault)
-        return "," if marks == {","} else "."
+    def columns_like_numbers(self) -> set[str]:
+        return numbers.columns_of_numbers(self.frame.select(pl.col(pl.String)))
 
     @cached_property
-    def _marks_of_all_columns(self) -> set[str]:
-        return set().union(*map(cells.decimal_marks, self.frame.select(pl.col(pl.String))))
-
-    def values(self, name: str) -> pl.Series:
-        """Returns a column as flags, integers or numbers if all of it is, else as written."""
-        column = self.frame[name]
-        if self.declared.get(name) == "numeric":
-            return self.numbers(name, optional=True)
-        if not self._untyped or column.dtype != pl.String or name in self.declared:
-            return column
-        marked = cells.is_missing_mark(column)
-        present = column.set(marked, None)
-        if not present.count():
-            return column
-        if present.str.contains("(?i)^(true|false)$").all():
-            typed = present.str.to_lowercase() == "true"
-        elif (typed := cells.as_keys(present)).dtype == pl.String and self.is_numeric(name):
-            numbers = self._parse_numbers(present).set(cells.is_code(present), None)
-            typed = self._mostly(numbers, present)
-        if typed.dtype == pl.String:
-            return column
-        if marked.any():
-            marks = listed(map(quote, column.filter(marked).unique(maintain_order=True)))
-            self.source.note(f"{marks} in a column of numbers or flags is read as missing")
-        return typed
-
-    def metadata(self, names: list[str]) -> pl.DataFrame | None:
-        """Returns the named columns in types that metadata can have, or None if there are none."""
-        columns = []
-        for column in map(self.values, names):
-            if not column.count():
-                self.source.note(f"column {quote(column.name)} is empty, and is left out")
-            elif column.dtype in _METADATA_TYPES:
-                columns.append(column)
-            else:
-                name = quote(column.name)
-                self.source.note(f"metadata cannot hold {column.dtype}, so {name} is left out")
-        return pl.DataFrame(columns) if columns else None
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks that some column of numbers uses beyond doubt."""
+        columns = (numbers.without_units(self.frame[name]) for name in self.columns_like_numbers)
+        return set().union(*map(numbers.decimal_marks, columns))
 
     def entries(self, name: str) -> "Table":
         """Returns the entries of a column of lists, each knowing the place of its row."""
@@ -304,4 +227,6 @@ class Table:
         def place_of(entry: int) -> int | str:
             return self.place_of(sizes.cum_sum().search_sorted(entry, "right"))
 
-        return Table(self.source, Options(decimal=self.options.decimal), entries, place_of)
+        declared = dict.fromkeys(entries.select(pl.col(pl.String)).columns, "text")
+        options = Options(decimal=self.options.decimal, type=declared)
+        return Table(self.source, options, entries, place_of)

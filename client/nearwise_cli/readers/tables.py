@@ -1,48 +1,125 @@
-"""Reads the formats whose columns have types of their own: Parquet, JSON and lines of text."""
+"""Reads Parquet, Arrow, spreadsheets, lines of text and folders of documents as tables."""
 
 import io
-import json
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
+from nearwise_cli.readers.delimited import read_delimited
 from nearwise_cli.readers.layout import fold
 from nearwise_cli.readers.options import Options
-from nearwise_cli.readers.source import Source, quote
+from nearwise_cli.readers.source import Source
 from nearwise_cli.readers.table import Table
+from nearwise_cli.readers.wording import listed, quote
 
-_ARRAY_START = re.compile(rb"\s*\[\s*\{")
-_ELEMENT_START = re.compile(r"[^\s,]")
-_INT64 = range(-(2**63), 2**63)
-_JSON_TYPES = {str: "text", bool: "a flag", int: "a number", float: "a number"}
-_JSON_SHAPES: dict[type, str] = {dict: "an object", list: "a list"}
-_ENTRIES = pl.List(pl.Struct({"feature": pl.String, "weight": pl.Float64}))
+POLARS_FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError
+_LINE_END_STAND_IN = "\x1e"
+_HEAD_ROWS = 50
+_UUID_BYTES = 16
 
 
 def read_parquet(source: Source, options: Options) -> Table:
     source.understood["format"] = "Parquet"
-    failures = pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError
-    with source.parsing("Parquet", *failures):
-        frame = pl.read_parquet(io.BytesIO(source.data))
-        while nested := [column.name for column in frame if column.dtype == pl.Struct]:
-            frame = frame.unnest(nested, separator=".")
-        frame = frame.cast({name: _widened(dtype) for name, dtype in frame.schema.items()})
-    return Table(source, options, frame, lambda row: f"row {row + 1}")
+    with source.parsing("Parquet", *POLARS_FAILURES):
+        return _typed_table(source, options, pl.read_parquet(io.BytesIO(source.data)))
 
 
-def _widened(dtype: Any) -> pl.DataType:
-    """Returns the one type that stands for each family of types."""
-    if isinstance(dtype, pl.List | pl.Array):
-        return pl.List(_widened(dtype.inner))
+def read_arrow(source: Source, options: Options) -> Table:
+    source.understood["format"] = "Arrow"
+    read = pl.read_ipc if source.data.startswith(b"ARROW1") else pl.read_ipc_stream
+    with source.parsing("Arrow", *POLARS_FAILURES):
+        return _typed_table(source, options, read(io.BytesIO(source.data)))
+
+
+def _typed_table(source: Source, options: Options, frame: pl.DataFrame) -> Table:
+    while nested := [column.name for column in frame if column.dtype == pl.Struct]:
+        frame = frame.unnest(nested, separator=".")
+    frame = pl.DataFrame([_widened(source, column) for column in frame])
+    return Table(source, options, frame, lambda row: f"row {row + 1}", text_is_chosen=True)
+
+
+def _widened(source: Source, column: pl.Series) -> pl.Series:
+    """Returns a column in the one type that stands for its family, or else as exact text."""
+    if isinstance(column.dtype, pl.BaseExtension):
+        column = column.ext.storage()
+    if column.dtype == pl.Binary and (column.bin.size() == _UUID_BYTES).all():
+        groups = "(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-"
+        return column.bin.encode("hex").str.replace(*groups)
+    if isinstance(column.dtype, pl.List | pl.Array):
+        lists = column.cast(pl.List(column.dtype.inner))
+        return lists.cast(pl.List(_family(source, lists.explode())))
+    # The client reads a narrow float as the decimal that it stands for.
+    return column if column.dtype == pl.Float32 else column.cast(_family(source, column))
+
+
+def _family(source: Source, column: pl.Series) -> Any:
+    dtype = column.dtype
     if isinstance(dtype, pl.Categorical | pl.Enum):
-        return pl.String()
-    if dtype.is_numeric():
-        return pl.Int64() if dtype.is_integer() else pl.Float64()
-    kept: pl.DataType = dtype
-    return kept
+        return pl.String
+    if dtype.is_float() or not dtype.is_numeric():
+        return pl.Float64 if dtype.is_float() else dtype
+    for family in (pl.Float64, pl.Int64) if getattr(dtype, "scale", 0) else (pl.Int64,):
+        numbers = column.cast(family, strict=False)
+        back = numbers.cast(pl.String) if family == pl.Float64 else numbers
+        if back.cast(dtype, strict=False).equals(column):
+            return family
+    source.note(
+        f"column {quote(column.name)} has more digits than 64 bits hold, so is kept as text"
+    )
+    return pl.String
+
+
+def read_excel(source: Source, options: Options) -> Table:
+    """Reads a sheet as the CSV that it would be saved as, since people lay out both alike."""
+    from fastexcel import FastExcelError
+
+    def sheets(dtype: str) -> dict[str, pl.DataFrame]:
+        with source.parsing("as a spreadsheet", FastExcelError, *POLARS_FAILURES):
+            return pl.read_excel(
+                source.data,
+                sheet_id=0,
+                has_header=False,
+                drop_empty_rows=False,
+                drop_empty_cols=False,
+                raise_if_empty=False,
+                read_options={"skip_rows": 0, "dtypes": dtype},
+            )
+
+    texts = {name: sheet for name, sheet in sheets("string").items() if not sheet.is_empty()}
+    name = _chosen_sheet(source, options, texts)
+    cells = pl.DataFrame(map(_written_cells, texts[name], sheets("float")[name]))
+    source.data = cells.write_csv(include_header=False).encode()
+    source.stand_ins[_LINE_END_STAND_IN] = "\n"
+    table = read_delimited(source, replace(options, separator=","))
+    source.understood["format"] = f"sheet {quote(name)} of a spreadsheet"
+    return table
+
+
+def _chosen_sheet(source: Source, options: Options, sheets: dict[str, pl.DataFrame]) -> str:
+    def has_named_columns(sheet: pl.DataFrame) -> bool:
+        cells = {fold(cell) for column in sheet.head(_HEAD_ROWS) for cell in column.drop_nulls()}
+        return cells.issuperset(map(fold, options.named_columns()))
+
+    if not sheets:
+        raise source.error("the file has no data rows")
+    if options.part:
+        names = [name for name in sheets if fold(name) == fold(options.part)]
+    else:
+        names = [name for name in sheets if len(sheets) == 1 or has_named_columns(sheets[name])]
+    if len(names) != 1:
+        raise source.error(f"pass --sheet with one of its sheets: {listed(sheets)}")
+    return names[0]
+
+
+def _written_cells(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The reader rounds a number's text to nine decimals, and gives every date a time of day."""
+    texts = texts.cast(pl.String)
+    is_rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    cells = numbers.cast(pl.String).zip_with(is_rounded, texts).alias(texts.name)
+    cells = cells.str.replace(r"^([0-9-]{10}) 00:00:00$|^1899-12-31 ([0-9:.]+)$", "${1}${2}")
+    # One line a row keeps the sheet's row numbers in refusals.
+    return cells.str.replace_all(r"\r?\n|\r", _LINE_END_STAND_IN)
 
 
 def read_lines(source: Source, options: Options) -> Table:
@@ -51,115 +128,17 @@ def read_lines(source: Source, options: Options) -> Table:
     return Table(source, options, lines.select("text"), lines["number"].item)
 
 
-def read_json(source: Source, options: Options) -> Table:
-    """Parses with the json module, as polars turns a mix of numbers and strings into strings."""
-    is_array = bool(_ARRAY_START.match(source.data))
-    source.understood["format"] = "a JSON array" if is_array else "JSON Lines"
-    feature = fold(options.feature or "features")
-    columns: dict[str, dict[int, Any]] = defaultdict(dict)
-    numbers: list[int] = []
-    decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
-    for number, text in _array_elements(source) if is_array else source.numbered_lines().rows():
-        try:
-            record = decode(text)
-            if not isinstance(record, dict):
-                raise ValueError("it is not an object")
-            for name, value in _flattened(record, feature).items():
-                columns[name][len(numbers)] = value
-        except (ValueError, RecursionError) as error:
-            part = "element" if is_array else "line"
-            cause = f"each {part} must be one JSON object: {_cause(error)}"
-            raise source.error(cause, number) from None
-        numbers.append(number)
-    source.check_size(len(columns) * len(numbers), "cells")
-    with source.parsing("JSON", UnicodeEncodeError):
-        frame = pl.DataFrame(
-            {n: _column(source, n, cells, numbers) for n, cells in columns.items()}
-        )
-    return Table(source, options, frame, numbers.__getitem__)
-
-
-def _array_elements(source: Source) -> Iterator[tuple[int, str]]:
-    """Yields the text of each element, with the line that it starts on."""
-    text = source.data.decode()
-    try:
-        count = len(json.loads(text))
-    except (ValueError, RecursionError) as error:
-        raise source.error(
-            f"not valid JSON: {_cause(error)}", getattr(error, "lineno", None)
-        ) from None
-    line, last, end, decoder = 1, 0, text.index("[") + 1, json.JSONDecoder()
-    for _ in range(count):
-        start = next(_ELEMENT_START.finditer(text, end)).start()
-        line += text.count("\n", last, start)
-        last, end = start, decoder.raw_decode(text, start)[1]
-        yield line, text[start:end]
-
-
-def _cause(error: Exception) -> object:
-    return error.msg if isinstance(error, json.JSONDecodeError) else error
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        [(repeated, _)] = Counter(name for name, _ in pairs).most_common(1)
-        raise ValueError(f"{quote(repeated)} is given twice")
-    return record
-
-
-def _flattened(record: dict[str, Any], feature: str, prefix: str = "") -> dict[str, Any]:
-    """Spreads nested objects over dotted names, but for the one that maps features to weights."""
-    pairs: list[tuple[str, Any]] = []
-    for key, value in record.items():
-        if isinstance(value, dict) and fold(prefix + key) != feature:
-            pairs += _flattened(value, feature, f"{prefix}{key}.").items()
-        else:
-            pairs.append((prefix + key, value))
-    return _without_repeats(pairs)
-
-
-def _column(source: Source, name: str, cells: dict[int, Any], lines: list[int]) -> pl.Series:
-    """Builds a column from its value in each row, refusing a mix of types."""
-    shapes: dict[str, int] = {}
-    kinds: dict[str, int] = {}
-    has_floats = False
-    for row, value in cells.items():
-        if value is None:
-            continue
-        line = lines[row]
-        shape = _JSON_SHAPES.get(type(value), "a single value")
-        parts = value.values() if isinstance(value, dict) else value
-        shapes.setdefault(shape, line)
-        for part in parts if isinstance(value, dict | list) else [value]:
-            if type(part) is int and part not in _INT64:
-                raise source.error(f"{quote(name)} has an integer beyond 64 bits", line)
-            has_floats |= type(part) is float
-            kinds.setdefault(_JSON_TYPES.get(type(part), "nested or null values"), line)
-    for seen in shapes, kinds:
-        if len(seen) > 1:
-            (first, first_line), (second, line), *_ = seen.items()
-            raise source.error(
-                f"{quote(name)} has {second}, but {first} on line {first_line}", line
-            )
-    values = [cells.get(row) for row in range(len(lines))]
-    return _typed(source, name, values, {*shapes, *kinds}, has_floats)
-
-
-def _typed(
-    source: Source, name: str, values: list[Any], found: set[str], has_floats: bool
-) -> pl.Series:
-    if "an object" in found:
-        if not found <= {"an object", "a number"}:
-            raise source.error(f"{quote(name)} must map each feature to a number")
-        entries = [
-            each if each is None else [{"feature": k, "weight": float(v)} for k, v in each.items()]
-            for each in values
-        ]
-        return pl.Series(entries, dtype=_ENTRIES)
-    if "nested or null values" in found:
-        source.note(f"{quote(name)} has nested or null values, and is kept as JSON text")
-        return pl.Series([None if each is None else json.dumps(each) for each in values])
-    number = pl.Float64 if has_floats else pl.Int64
-    dtype = number if "a number" in found else pl.Boolean if "a flag" in found else pl.String
-    return pl.Series(values, dtype=pl.List(dtype) if "a list" in found else dtype)
+def read_documents(source: Source, options: Options) -> Table:
+    source.understood["format"] = "one text a file"
+    documents = source.documents or {source.path.name: source.data}
+    texts = []
+    for name, data in documents.items():
+        document = Source(source.path / name, data)
+        document.decode(options.encoding if source.documents else None)
+        texts.append(document.data.decode())
+    with source.parsing("as a folder, for a file's name", UnicodeError):
+        frame = pl.DataFrame({"id": list(documents), "text": texts})
+    folders = frame["id"].str.extract(r"^(.*)/")
+    if folders.n_unique() > 1:
+        frame = frame.with_columns(folder=folders)
+    return Table(source, options, frame, frame["id"].item, text_is_chosen=True)
