@@ -11,6 +11,8 @@ from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from nearwise.v1 import values_pb2
+
 _PACKED_TYPES = {
     FieldDescriptor.TYPE_BOOL: "?",
     FieldDescriptor.TYPE_DOUBLE: "<f8",
@@ -18,6 +20,18 @@ _PACKED_TYPES = {
     FieldDescriptor.TYPE_SFIXED64: "<i8",
 }
 _LENGTH_DELIMITED = 2
+
+# For each type of value, the field that holds one in a `Value`, and many in a `Column`.
+VALUE_FIELDS: dict[int, tuple[str, str]] = {
+    values_pb2.VALUE_TYPE_TEXT: ("text", "strings"),
+    values_pb2.VALUE_TYPE_INTEGER: ("integer", "integers"),
+    values_pb2.VALUE_TYPE_NUMBER: ("number", "numbers"),
+    values_pb2.VALUE_TYPE_FLAG: ("flag", "flags"),
+    values_pb2.VALUE_TYPE_TEXT_LIST: ("list", "strings"),
+    values_pb2.VALUE_TYPE_INTEGER_LIST: ("list", "integers"),
+    values_pb2.VALUE_TYPE_TIMESTAMP: ("timestamp", "integers"),
+    values_pb2.VALUE_TYPE_DATE: ("date", "integers"),
+}
 
 
 def _varint(value: int) -> bytes:

@@ -8,7 +8,7 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH_NUMBERS = {
     name[:length]: number for number, name in enumerate(_MONTHS.split(), 1) for length in (3, 4, 9)
 }
-_is_iso = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T|$)").match
+_is_iso = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9:.+Z-]+)?").fullmatch
 _PART = r"([0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _WRITTEN = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -23,9 +23,8 @@ def parse_time(text: str, order: str) -> date | None:
     """Returns a date or a timestamp. `order` matters only where the text leaves it open."""
     try:
         if _is_iso(text):
-            return (
-                _in_utc(datetime.fromisoformat(text)) if "T" in text else date.fromisoformat(text)
-            )
+            moment = datetime.fromisoformat(text)
+            return _in_utc(moment) if ":" in text else moment.date()
         if not (match := _WRITTEN.fullmatch(" ".join(text.lower().split()))):
             return None
         first, mark, second, third, hour, minute, seconds, half, zone = match.groups()

@@ -8,18 +8,11 @@ from nearwise._inputs.foreign import in_any_order
 from nearwise._inputs.metadata import as_field
 from nearwise._inputs.scalars import at, check_text
 from nearwise.v1 import filter_pb2, values_pb2
+from nearwise.wire import VALUE_FIELDS
 
 _COMPARISONS = ("eq", "ne", "gt", "gte", "lt", "lte")
 # Past the server's own limit, and short of the depth at which protobuf stops parsing.
 _DEEPEST = 40
-_VALUE_FIELDS = {
-    values_pb2.VALUE_TYPE_TEXT: ("text", "strings"),
-    values_pb2.VALUE_TYPE_INTEGER: ("integer", "integers"),
-    values_pb2.VALUE_TYPE_NUMBER: ("number", "numbers"),
-    values_pb2.VALUE_TYPE_FLAG: ("flag", "flags"),
-    values_pb2.VALUE_TYPE_TIMESTAMP: ("timestamp", "integers"),
-    values_pb2.VALUE_TYPE_DATE: ("date", "integers"),
-}
 
 
 def write_filter(
@@ -82,7 +75,7 @@ def _write_value(message: values_pb2.Value, value: object, name: str) -> None:
     as_field([value], name, lambda _: name).write(column)
     if column.missing:
         raise InvalidInput(f"{name} is {show(value)}; for missing values write {{'exists': False}}")
-    if column.type not in _VALUE_FIELDS:
+    if column.offsets:
         raise InvalidInput(f"{name} is a list; for any of its values write {{'in': [...]}}")
-    target, source = _VALUE_FIELDS[column.type]
+    target, source = VALUE_FIELDS[column.type]
     setattr(message, target, getattr(column, source)[0])

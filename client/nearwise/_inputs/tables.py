@@ -26,7 +26,7 @@ from nearwise._inputs.scalars import (
 )
 from nearwise._types import Ints, TableLike
 from nearwise.v1 import values_pb2 as pb
-from nearwise.wire import put_array
+from nearwise.wire import VALUE_FIELDS, put_array
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LIST = pb.VALUE_TYPE_INTEGER_LIST
@@ -75,8 +75,7 @@ class Column:
         if isinstance(self.values, Keys):
             self.values.write(message, span)
         elif self.type != pb.VALUE_TYPE_UNSPECIFIED:
-            field = "flags" if self.type == pb.VALUE_TYPE_FLAG else "numbers"
-            put_array(message, field, self.values[span])
+            put_array(message, VALUE_FIELDS[self.type][1], self.values[span])
 
 
 def write_offsets(message: Any, offsets: Ints, span: slice) -> slice:

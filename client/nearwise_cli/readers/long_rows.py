@@ -36,7 +36,8 @@ def items_of_long_rows(table: Table, feature: str) -> FileItems:
     if _may_repeat(rows):
         rows = _merged(table, rows)
     distinct, order, offsets = group_by_key(rows["id"], at(id_column))
-    rows = rows if isinstance(order, slice) else rows[order]
+    # A gather from one chunk is several times quicker than from the many that a CSV gives.
+    rows = rows.drop("id").rechunk()[order]
     if features.has_nulls():
         offsets = np.append(0, rows["feature"].is_not_null().cum_sum().to_numpy())[offsets]
         rows = rows.drop_nulls("feature")

@@ -11,6 +11,9 @@ _GROUPS = r"[1-9][0-9]{{0,2}}([{group}][0-9]{{2,3}})*[{group}][0-9]{{3}}"
 _GROUPED = rf"^[+-]?{_GROUPS}([{{mark}}][0-9]*)?$"
 _WITH_MARK = rf"^[+-]?([0-9]*|{_GROUPS})[{{mark}}][0-9]+([eE][+-]?[0-9]+)?$"
 _SPACERS = "\u00a0\u202f '\u2019"
+_DIGITS = f"[0-9.,{_SPACERS}]+"
+# The typeset minus, and the full-width forms of East Asian text.
+_PLAIN_CHARACTERS = {"\N{MINUS SIGN}": "-"} | {chr(ord(c) + 0xFEE0): c for c in "0123456789+-.,"}
 _OTHER_MARK = {".": ",", ",": "."}
 _LIKE_A_NUMBER = rf"^[+-]?[.,]?[0-9]([0-9.,]|[{_SPACERS}][0-9]{{3}})*([eE][+-]?[0-9]+)?$"
 _CURRENCY = (
@@ -36,10 +39,10 @@ def units(cells: pl.Series) -> pl.Series:
 
 
 def without_units(cells: pl.Series) -> pl.Series:
-    """Leaves digits, marks and a plain sign. Accountants put a negative amount in brackets."""
-    cells = cells.str.strip_chars().str.replace("\N{MINUS SIGN}", "-", literal=True)
-    bare = cells.str.replace_all(_SIGNED_UNIT, "${1}${2}")
-    return bare.str.replace(rf"^\(([0-9.,{_SPACERS}]*[.,][0-9]{{2,3}})\)$", "-${1}")
+    """Leaves ASCII digits, marks and a leading sign. Accounts show a loss as (5) or 5-."""
+    cell = pl.first().str.strip_chars().str.replace_many(_PLAIN_CHARACTERS)
+    bare = cell.str.replace_all(_SIGNED_UNIT, "${1}${2}")
+    return in_parallel(cells, bare.str.replace(rf"^\(({_DIGITS})\)$|^({_DIGITS})-$", "-${1}${2}"))
 
 
 def as_numbers(cells: pl.Series, mark: str) -> pl.Series:

@@ -57,8 +57,8 @@ class Source:
         except UnicodeError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise self.error(f"this is not {encoding or 'UTF-8'} text; {remedy}", line) from None
-        if b"\0" in self.data[:1024]:
-            raise self.error(f"it holds zero bytes, so is binary or else UTF-16; {remedy}")
+        if 10 * (start := self.data[:1024]).count(0) > len(start):
+            raise self.error(f"it is full of zero bytes, so is binary or else UTF-16; {remedy}")
         self.data = self.data.removeprefix(codecs.BOM_UTF8)
 
     def lines(self) -> Iterator[str]:

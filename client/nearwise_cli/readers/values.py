@@ -40,7 +40,9 @@ def _parse_numbers(table: Table, column: pl.Series) -> pl.Series:
     if table.options.decimal is None and (plain := numbers.as_plain_numbers(column)) is not None:
         return plain
     bare = numbers.without_units(column)
-    mark = table.options.decimal or _decimal_mark(table, bare)
+    # Whoever writes these signs first marks decimals with a point, so $1,200 is no small sum.
+    is_english = bool(column.drop_nulls().head(1).str.contains(r"^[(-]?[$£]").any())
+    mark = table.options.decimal or ("." if is_english else _decimal_mark(table, bare))
     if mark == ",":
         table.source.note("numbers are read with a decimal comma")
     found = numbers.as_numbers(bare, mark)
@@ -119,7 +121,7 @@ def _typed(table: Table, column: pl.Series) -> pl.Series:
         return integers
     if times.looks_like_times(column):
         return _times_of(table, column)
-    if column.name not in table.columns_like_numbers:
+    if column.name not in table.columns_like_numbers or column.str.contains(r"^\(\d+\)$").all():
         return column
     found = _parse_numbers(table, column).set(numbers.is_code(column), None)
     # Whole numbers among other codes are sizes or house numbers as often as quantities.
