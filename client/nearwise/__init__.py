@@ -36,6 +36,7 @@ from nearwise._results.drift import (
 )
 from nearwise._results.evaluation import CandidateReport, Evaluation, Violation
 from nearwise._results.explanation import Explanation
+from nearwise._results.fusion import fuse
 from nearwise._results.graph_data import GraphData
 from nearwise._results.hits import Hits, HitsBatch, Pairs, Path, Paths
 from nearwise._results.info import CollectionInfo, GraphInfo, IndexInfo, MeasureInfo
@@ -100,5 +101,6 @@ __all__ = [
     "Within",
     "aio",
     "connect",
+    "fuse",
     "local",
 ]

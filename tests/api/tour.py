@@ -27,6 +27,8 @@ def fill(client):
     records = client.create_collection("records", kind="records", schema=schema, replace=True)
     records.upsert(IDS, RECORDS)
     client.create_collection("extreme", kind="dense", ids=IDS, items=EXTREMES, replace=True)
+    pages = client.create_collection("pages", fields={"title": 3, "body": 1}, replace=True)
+    pages.upsert(IDS, list(zip(IDS, TEXTS, strict=True)), METADATA)
     client.create_collection("empty", replace=True)
     client.create_graph("graph", EDGES, replace=True)
     client.create_graph("arrows", [(0, 1), (1, 2), (2, 0), (2, 3)], directed=True, replace=True)
@@ -40,6 +42,11 @@ def write(client):
     sparse.update(IDS, WEIGHTS, "add")
     sparse.set_metadata(IDS, METADATA)
     sparse.delete(["e", "f"])
+    sparse.patch_metadata(IDS[:2], [{"n": 7, "on": None}, {"tags": ["u"]}])
+    sparse.delete(where={"n": {"gt": 100}})
+    pages = client.collection("pages")
+    pages.upsert(IDS[:2], [{"title": "Crème"}, {"title": "C++", "body": "hens"}])
+    pages.reindex(nw.Analyzer(stem="french", fold_accents=False), fields={"title": 2})
     client.collection("dense").upsert([2, 3, 4, 5], VECTORS)
     client.collection("records").upsert(IDS, RECORDS[::-1])
     graph.add_edges([("d", "e", 1), ("e", "e", 2)], nodes=["z"])
@@ -72,6 +79,10 @@ def search(client):
     dense.join(k=2, other="extreme", measure="manhattan")
     for name in "extreme", "empty":
         client.collection(name).join(k=1)
+    pages = client.collection("pages")
+    pages.search("fox", offset=1, boost="x", group_by="on", per_group=2, with_text=True)
+    pages.search_many(TEXTS, group_by="s", with_metadata=["n"], with_text=True)
+    pages.count(WHERE), pages.count_by("tags", WHERE, k=2), list(pages.scan(WHERE))
     sparse.get(IDS), list(dense.scan()), client.collections()
 
 

@@ -1,5 +1,8 @@
-"""The tokeniser against a slow one that is written straight from the rules."""
+"""The tokeniser: its first rules against a slow one, and what the current rules add to them."""
 
+# ruff: noqa: RUF001 - look-alike characters are the subject.
+
+import hashlib
 import json
 import unicodedata
 from itertools import pairwise
@@ -65,7 +68,7 @@ def reference(analyzer, text):
     st.sampled_from([(), ("a", "猫")]),
 )
 def test_tokens_follow_the_rules(texts, unit, sizes, stop_words):
-    analyzer = Analyzer(unit, *sizes, stop_words)
+    analyzer = Analyzer(unit, *sizes, stop_words, rules=1)
     found = [sorted(item) for item in tokens(analyzer, *texts)]
     assert found == [sorted(reference(analyzer, text)) for text in texts]
 
@@ -81,8 +84,87 @@ def test_tokens_follow_the_rules(texts, unit, sizes, stop_words):
         ("서울 시", ["서울", "시"]),
     ],
 )
-def test_default_tokens_never_change(text, expected):
-    assert tokens(Analyzer(), text) == [expected]
+def test_the_tokens_of_older_collections_never_change(text, expected):
+    stored = Analyzer.from_settings({"unit": "word", "min_n": 1, "max_n": 1, "stop_words": []})
+    assert tokens(stored, text) == [expected]
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        "İzmir|IZMIR|izmir|ızmır",
+        "crème|CREME|cre\u0300me|crème™|cr\u00ademe®",
+        "Straße|STRASSE|STRAẞE",
+        "ΟΔΌΣ|οδος|οδόσ",
+        "Łódź Søren Đà œuvre Æsir Þór|lodz soren da oeuvre aesir thor",
+        "ёлка|елка|е\u0301лка",
+        "مُحَمَّد أحمد|محـــمد احمد",
+        "کتابی ۱۲|كتابي ١٢|كتابي 12",
+        "שָׁלוֹם|שלום",
+        "ज़रूर|जरूर",
+        "don't Hawai'i|don’t Hawaiʻi|donʼt hawai`i",
+        "ｶﾞｲﾄﾞ ＡＢ ㎏|ガイド ab kg|がいど 𝐀𝐁 KG",
+        "1½|1 1/2",
+        "👍🏽 ❤\ufe0f C♯|👍❤c#",
+    ],
+)
+@pytest.mark.parametrize(
+    "settings", [{}, {"max_n": 2}, {"unit": "character", "min_n": 3, "max_n": 3}]
+)
+def test_spellings_that_match(spellings, settings):
+    first, *others = tokens(Analyzer(**settings), *spellings.split("|"))
+    assert first
+    assert others == [first] * len(others)
+
+
+@pytest.mark.parametrize(
+    "words", ["काल कल कुल कंल", "ป่า ป้า ปา", "か が", "мой мои", "🎉 😢 🇮🇸 🇸🇮", "C++ C# C", "한 하"]
+)
+def test_words_that_differ(words):
+    found = tokens(Analyzer(), *words.split())
+    assert all(found)
+    assert len(set(map(tuple, found))) == len(found)
+
+
+def test_signs_accents_and_unspaced_stop_words():
+    assert tokens(Analyzer(), "C++17, item#5 a+b") == [["c++", "17", "item", "5", "a", "b"]]
+    assert tokens(Analyzer(fold_accents=False), "CRÈME İz Maß") == [["crème", "iz", "mass"]]
+    stopping = Analyzer(stop_words=("我们", "für"))
+    assert tokens(stopping, "我们爱猫 FUR", "我们") == [["爱", "爱猫", "猫"], []]
+
+
+@pytest.mark.parametrize(
+    ("language", "words"),
+    [
+        ("english", "tanker Tankers"),
+        ("german", "Häuser haus HAUSER"),
+        ("portuguese", "informação informações"),
+        ("portuguese", "informação informacao"),
+        ("russian", "красный красная"),
+        ("turkish", "kitap kitapları"),
+    ],
+)
+def test_forms_of_a_word_share_a_stem(language, words):
+    assert set.intersection(*map(set, tokens(Analyzer(stem=language), *words.split())))
+
+
+def test_stop_words_go_before_stems_and_stems_before_ngrams():
+    analyzer = Analyzer("word", 2, 2, ("being",), "english")
+    assert tokens(analyzer, "cafés being running be") == [["cafe run", "run be"]]
+
+
+def test_another_stemmer_is_never_used_in_silence():
+    stored = Analyzer(stem="english").to_settings() | {"stemmer_version": "2.2.0"}
+    with pytest.raises(InvalidInput, match=r"PyStemmer 2\.2\.0.*reindex"):
+        Analyzer.from_settings(stored).tokenize(["a"])
+
+
+def test_no_upgrade_changes_the_tokens_of_a_known_character():
+    """If a library's new tables fail this, hold it back, or add a value of `Analyzer.rules`."""
+    known = [chr(point) for point in range(0x20000)]
+    known = [c for c in known if unicodedata.ucd_3_2_0.category(c) not in ("Cn", "Cs", "Co")]
+    found = tokens(Analyzer(), *(f"a{c}b" for c in [*known, *map(chr, range(0x1F300, 0x1F700))]))
+    assert hashlib.sha256(json.dumps(found).encode()).hexdigest()[:16] == "9e11d34eabafbb3c"
 
 
 def test_many_distinct_tokens_outgrow_the_first_table():
@@ -106,7 +188,9 @@ def test_settings_survive_json():
     assert analyzer == Analyzer("character", 2, 4, ("a", "b"))
 
 
-@pytest.mark.parametrize("settings", [{"unit": "line"}, {"min_n": 0}, {"min_n": 3, "max_n": 2}])
+@pytest.mark.parametrize(
+    "settings", [{"unit": "line"}, {"min_n": 0}, {"min_n": 3, "max_n": 2}, {"stem": "elvish"}]
+)
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InvalidInput, match="analyzer"):
         Analyzer(**settings)

@@ -54,11 +54,24 @@ def is_number_list(item: object) -> bool:
     return isinstance(item, list | tuple | range) and bool(item) and not isinstance(item[0], str)
 
 
+def is_document(item: object) -> bool:
+    """Says whether an item is a dict of texts by field, and not of weights."""
+    if not isinstance(item, Mapping):
+        return False
+    given = (value for value in item.values() if value is not None)
+    return isinstance(next(given, None), str) and all(isinstance(value, str) for value in given)
+
+
 def write_item(message: items_pb2.Item, item: ItemLike, name: str) -> None:
     if isinstance(item, str):
         message.text = check_text(item, name)
     elif isinstance(item, AbstractSet):
         checked_keys(list(item), lambda _: f"a member of {name}").write(message.set)
+    elif is_document(item):
+        for key, text in item.items():
+            if text is not None:
+                field = check_text(key, f"a field of {name}")
+                message.record.fields[field].text = check_text(text, f"{name}[{field!r}]")
     elif isinstance(item, Mapping):
         features = list(item)
         checked_keys(features, lambda _: f"a feature of {name}").write(message.weights.features)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs import foreign
-from nearwise._inputs.item import TWO_READINGS, is_number_list, one_row, write_item
+from nearwise._inputs.item import TWO_READINGS, is_document, is_number_list, one_row, write_item
 from nearwise._inputs.keys import as_keys, coded_keys
 from nearwise._inputs.records import as_records, one_record
 from nearwise._inputs.rows import CompressedRows, PlainRows, Rows, TextRows, VectorRows
@@ -101,7 +101,7 @@ def _list_rows(items: list[Any], label: Label) -> Rows:
         return TextRows(Strings(items, label))
     if all_are(AbstractSet):
         return _compressed(SPARSE_FORM_SET, *_flattened(items), label)
-    if all_are(Mapping):
+    if all_are(Mapping) and not is_document(items[0]):
         weights = list(_flatten(item.values() for item in items))
         return _compressed(SPARSE_FORM_WEIGHTS, *_flattened(items), label, weights)
     if all_are(list | tuple):

@@ -44,7 +44,9 @@ class Analyzer:
     """How text becomes tokens: n-grams of words, or of characters for names and misspellings.
 
     `min_n` is 1 for words and 3 for characters unless given, and `max_n` is `min_n`. Stop words
-    are dropped before n-grams are formed.
+    are dropped before n-grams are formed, and the other words are stemmed if `stem` names a
+    Snowball language, such as "english". `rules` is 1 in a collection from version 0.1, whose text
+    is only lower-cased.
     """
 
     unit: Literal["word", "character"] = "word"
@@ -52,6 +54,9 @@ class Analyzer:
     min_n: int | None = None
     max_n: int | None = None
     stop_words: Sequence[str] = ()
+    stem: str | None = None
+    fold_accents: bool = True
+    rules: int | None = None
 
 
 class _Named(Protocol):

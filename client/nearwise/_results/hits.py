@@ -14,7 +14,7 @@ from nearwise._results.details import Described
 from nearwise._results.messages import joined, key_series, read_floats, read_keys
 from nearwise._results.metadata import read_records, with_metadata
 from nearwise._results.rows import LazyRows
-from nearwise._results.texts import Text, read_text, text_columns
+from nearwise._results.texts import Text, read_text, with_text
 from nearwise._types import Floats, Ints, KeyArray
 from nearwise.v1 import search_service_pb2
 from nearwise.wire import get_array
@@ -51,11 +51,11 @@ class Hits(Described, LazyRows[tuple[Any, float]]):
         return self.ids[position], float(self.scores[position])
 
     def to_polars(self) -> "pl.DataFrame":
-        """Returns the columns `id` and `score`, then any `text` and metadata."""
+        """Returns the columns `id` and `score`, then any metadata and `text`."""
         import polars as pl
 
         columns = [pl.Series("id", self.ids), pl.Series("score", self.scores)]
-        return with_metadata(columns + text_columns(self.texts), self.metadata)
+        return with_text(with_metadata(columns, self.metadata), self.texts)
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class HitsBatch(Described, LazyRows[Hits]):
 
         queries = pl.Series("query", np.repeat(np.arange(len(self)), np.diff(self.offsets)))
         columns = [queries, key_series("id", self.flat_ids), pl.Series("score", self.flat_scores)]
-        return with_metadata(columns + text_columns(self.flat_texts), self.flat_metadata)
+        return with_text(with_metadata(columns, self.flat_metadata), self.flat_texts)
 
 
 class Pairs(Described, LazyRows[tuple[Any, Any, float]]):

@@ -27,8 +27,9 @@ class MeasureInfo:
 class CollectionInfo:
     """A collection's settings and size.
 
-    `create_collection` takes back `kind`, `measure`, `analyzer` and `**parameters`. The types of
-    ids and features are None until the first is written. `schema` has the columns of records.
+    `create_collection` takes back `kind`, `measure`, `analyzer`, `fields`, `store_text` and
+    `**parameters`. The types of ids and features are None until the first is written. `schema`
+    has the columns of records.
     """
 
     name: str
@@ -45,6 +46,9 @@ class CollectionInfo:
     schema: dict[str, Attribute]
     memory_bytes: int
     revision: int
+    fields: dict[str, float]
+    store_text: bool
+    text_bytes: int
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def _read_value(value: pb.Value) -> Any:
     return kind and getattr(value, kind)
 
 
-def _read_column(column: pb.Column, row_count: int) -> list[Any]:
+def read_column(column: pb.Column, row_count: int) -> list[Any]:
     values: list[Any] = list(column.strings or column.integers or column.numbers or column.flags)
     if column.offsets:
         values = [values[start:stop] for start, stop in itertools.pairwise(column.offsets)]
@@ -51,7 +51,7 @@ def read_records(table: pb.Table, row_count: int) -> list[dict[str, Any]]:
     records: list[dict[str, Any]] = [{} for _ in range(row_count)]
     for column in table.columns:
         name = column.name
-        for record, value in zip(records, _read_column(column, row_count), strict=True):
+        for record, value in zip(records, read_column(column, row_count), strict=True):
             if value is not None and value == value:
                 record[name] = value
     return records

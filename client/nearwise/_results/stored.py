@@ -10,6 +10,7 @@ from nearwise._inputs.foreign import offsets_of
 from nearwise._results.messages import joined, key_series, read_floats, read_keys
 from nearwise._results.metadata import read_records, read_rows, with_metadata
 from nearwise._results.rows import LazyRows
+from nearwise._results.texts import Text, read_text, with_text
 from nearwise._types import Floats, Ints, KeyArray
 from nearwise.v1 import collection_service_pb2
 from nearwise.wire import get_array
@@ -18,12 +19,19 @@ if TYPE_CHECKING:
     import polars as pl
 
 
-class StoredItem(NamedTuple):
-    """One stored item. `item` is a dict from feature to raw weight, a vector or a record."""
-
+class _Triple(NamedTuple):
     id: Any
     item: Any
     metadata: dict[str, Any]
+
+
+class StoredItem(_Triple):
+    """One stored item. `item` is a dict from feature to raw weight, a vector or a record.
+
+    It unpacks as (id, item, metadata). `text` is its kept text, or None if it has none.
+    """
+
+    text: Text = None
 
 
 @dataclass(eq=False, repr=False)
@@ -31,7 +39,8 @@ class StoredItems(LazyRows[StoredItem]):
     """Stored items. It iterates as (id, item, metadata).
 
     Item i has the entries from `offsets[i]` up to `offsets[i + 1]` of `features` and `weights`.
-    Dense items have no `features`. Records have no entries, and are in `records`.
+    Dense items have no `features`. Records have no entries, and are in `records`. `texts` has
+    each item's kept text: a string, a dict by field, or None if it has none.
     """
 
     ids: list[Any]
@@ -39,7 +48,8 @@ class StoredItems(LazyRows[StoredItem]):
     offsets: Ints
     features: KeyArray | None
     weights: Floats
-    records: list[dict[str, Any]] | None = None
+    records: list[dict[str, Any]] | None
+    texts: list[Text]
 
     @cached_property
     def items(self) -> Any:
@@ -58,13 +68,16 @@ class StoredItems(LazyRows[StoredItem]):
             item = self.records[position]
         elif self.features is not None:
             item = dict(zip(self.features[span].tolist(), item.tolist(), strict=True))
-        return StoredItem(self.ids[position], item, self.metadata[position])
+        stored = StoredItem(self.ids[position], item, self.metadata[position])
+        stored.text = self.texts[position]
+        return stored
 
     def to_polars(self) -> "pl.DataFrame":
         """Returns the columns `id` and `item`, which `upsert` takes back, then the metadata.
 
         An item is a list of structs with `feature` and `weight`, an array if it is dense, or a
-        struct if it is a record.
+        struct if it is a record. Any kept text comes last, as `text` or, if that name is taken,
+        as `kept_text`.
         """
         import polars as pl
 
@@ -74,7 +87,9 @@ class StoredItems(LazyRows[StoredItem]):
             items = pl.Series("item", self.items)
         else:
             items = self._lists(self.features)
-        return with_metadata([pl.Series("id", self.ids), items], self.metadata)
+        frame = with_metadata([pl.Series("id", self.ids), items], self.metadata)
+        has_text = any(text is not None for text in self.texts)
+        return with_text(frame, self.texts if has_text else None)
 
     def _lists(self, features: KeyArray) -> "pl.Series":
         import polars as pl
@@ -109,6 +124,7 @@ class StoredReader:
 def read_stored(messages: list[collection_service_pb2.StoredItems]) -> StoredItems:
     ids: list[Any] = []
     metadata: list[dict[str, Any]] = []
+    texts: list[Text] = []
     lengths: list[int] = []
     features: list[KeyArray] = [np.empty(0, np.int64)]
     weights: list[Floats] = [np.empty(0)]
@@ -121,6 +137,7 @@ def read_stored(messages: list[collection_service_pb2.StoredItems]) -> StoredIte
         ids += part_ids[goes_on:]
         lengths += part_lengths[goes_on:]
         metadata += read_records(message.metadata, len(part_ids))[goes_on:]
+        texts += ([*map(read_text, message.texts)] or [None] * len(part_ids))[goes_on:]
         features.append(part_features)
         weights.append(part_weights)
         goes_on = message.continued
@@ -128,7 +145,7 @@ def read_stored(messages: list[collection_service_pb2.StoredItems]) -> StoredIte
     all_features = None if is_dense else joined(features)
     records = [row for message in messages for row in read_rows(message.items.records.table)]
     return StoredItems(
-        ids, metadata, offsets_of(lengths), all_features, joined(weights), records or None
+        ids, metadata, offsets_of(lengths), all_features, joined(weights), records or None, texts
     )
 
 

@@ -17,11 +17,16 @@ def read_text(message: items_pb2.Item) -> Text:
     return message.text if message.HasField("text") else None
 
 
-def text_columns(texts: list[Text] | None) -> "list[pl.Series]":
-    """Returns a column `text` of strings or of structs, or no column if text was not asked for."""
+def with_text(frame: "pl.DataFrame", texts: list[Text] | None) -> "pl.DataFrame":
+    """Adds any texts as strings or structs. A metadata field keeps the name `text`."""
     import polars as pl
 
     if texts is None:
-        return []
+        return frame
+    label = "text"
+    while label in frame.columns:
+        label = f"kept_{label}"
     fields = {name: pl.String() for text in texts if isinstance(text, dict) for name in text}
-    return [pl.Series("text", texts, pl.Struct(fields) if fields else pl.String)]
+    if not fields:
+        texts = [None if text == {} else text for text in texts]
+    return frame.with_columns(pl.Series(label, texts, pl.Struct(fields) if fields else pl.String))

@@ -1,5 +1,6 @@
 """What all the calls on one collection share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from nearwise._errors import InvalidInput
@@ -10,10 +11,16 @@ from nearwise.v1 import collection_service_pb2 as pb
 
 
 class CollectionHandle(Handle[D]):
-    def __init__(self, parent: Handle[D], name: str, kind: pb.CollectionKind) -> None:
+    def __init__(
+        self,
+        parent: Handle[D],
+        name: str,
+        kind: pb.CollectionKind,
+        fields: Sequence[pb.TextField] = (),
+    ) -> None:
         super().__init__(parent._driver, parent._timeout)
         self.name = name
-        self._kind = kind
+        self._kind, self._fields = kind, [field.name for field in fields]
 
     def __repr__(self) -> str:
         return f"<Collection {self.name!r} at {self._driver.settings.address}>"
@@ -24,7 +31,7 @@ class CollectionHandle(Handle[D]):
 
     def _describe(self) -> Steps[Any]:
         reply = yield pb.GetCollectionRequest(collection=self.name)
-        self._kind = reply.info.kind
+        self._kind, self._fields = reply.info.kind, [field.name for field in reply.info.fields]
         return reply.info
 
     def _check_number_lists(self, field: str) -> Steps[None]:

@@ -1,8 +1,10 @@
 """Creating, finding and dropping collections."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nearwise._errors import InvalidInput
+from nearwise._inputs.documents import write_fields
 from nearwise._inputs.fields import fill, write_measure
 from nearwise._inputs.options import Analyzer
 from nearwise._inputs.scalars import check_text
@@ -41,6 +43,8 @@ class Collections(Handle[D]):
         kind: str | None = None,
         measure: str | None = None,
         analyzer: Analyzer | None = None,
+        fields: Mapping[str, float] | Sequence[str] | None = None,
+        store_text: bool | None = None,
         exist_ok: bool = False,
         replace: bool = False,
         ids: KeysLike | None = None,
@@ -50,7 +54,9 @@ class Collections(Handle[D]):
     ) -> Steps[Collection[D]]:
         """Creates a collection: "sparse" unless `kind` is "dense" or "records".
 
-        Records are compared by Gower under `schema`, or one that the first write gives.
+        Records are compared by Gower under `schema`, or one that the first write gives. With
+        `fields`, a dict from name to weight, an item is a dict or row of texts. Text is kept, to be
+        returned and reindexed, unless `store_text` is False.
 
         `measure`, by default cosine, and the other keywords are the defaults of its queries. If
         the name is taken, `exist_ok` keeps that collection and `replace` swaps it out. `ids`,
@@ -58,25 +64,31 @@ class Collections(Handle[D]):
         """
         if kind is None and (measure == "gower" or parameters.get("schema") is not None):
             kind = "records"
-        request = fill(pb.CreateCollectionRequest(), kind=kind, analyzer=analyzer)
+        request = fill(
+            pb.CreateCollectionRequest(), kind=kind, analyzer=analyzer, store_text=store_text
+        )
+        if fields is not None:
+            write_fields(request.fields, fields)
         fill(request, exist_ok=exist_ok, replace=replace).collection = check_text(name, "name")
         write_measure(request.measure, measure, parameters)
         requests = [request]
         if items is not None:
-            batch = as_batch(ids, items, metadata, records=kind == "records")
+            names = [field.name for field in request.fields]
+            batch = as_batch(ids, items, metadata, records=kind == "records", fields=names)
             if batch.items is not None and batch.items.has_number_lists:
                 refuse_number_lists(request.kind, "items")
             requests += batch.requests(pb.UpsertRequest)
         elif ids is not None or metadata is not None:
             raise InvalidInput("ids and metadata need items")
         reply = yield from write(self._driver, pb.BulkWriteRequest, requests)
-        return Collection(self, name, reply.info.kind if items is None else request.kind)
+        created = reply.info if items is None else request
+        return Collection(self, name, created.kind, created.fields)
 
     @operation
     def collection(self, name: str) -> Steps[Collection[D]]:
         """Returns the collection of this name, or raises `NotFound`."""
         reply = yield pb.GetCollectionRequest(collection=check_text(name, "name"))
-        return Collection(self, name, reply.info.kind)
+        return Collection(self, name, reply.info.kind, reply.info.fields)
 
     @operation
     def collections(self) -> Steps[list[str]]:

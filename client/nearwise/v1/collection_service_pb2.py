@@ -12,6 +12,7 @@ from google.protobuf.internal import builder as _builder
 _sym_db = _symbol_database.Default()
 
 
+from nearwise.v1 import filter_pb2 as nearwise_dot_v1_dot_filter__pb2
 from nearwise.v1 import items_pb2 as nearwise_dot_v1_dot_items__pb2
 from nearwise.v1 import keys_pb2 as nearwise_dot_v1_dot_keys__pb2
 from nearwise.v1 import measure_pb2 as nearwise_dot_v1_dot_measure__pb2
@@ -19,7 +20,7 @@ from nearwise.v1 import schema_pb2 as nearwise_dot_v1_dot_schema__pb2
 from nearwise.v1 import values_pb2 as nearwise_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$nearwise/v1/collection_service.proto\x12\x0bnearwise.v1\x1a\x17nearwise/v1/items.proto\x1a\x16nearwise/v1/keys.proto\x1a\x19nearwise/v1/measure.proto\x1a\x18nearwise/v1/schema.proto\x1a\x18nearwise/v1/values.proto\"\x92\x04\n\x0e\x43ollectionInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04kind\x18\x02 \x01(\x0e\x32\x1b.nearwise.v1.CollectionKind\x12%\n\x07measure\x18\x03 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\'\n\x08\x61nalyzer\x18\x04 \x01(\x0b\x32\x15.nearwise.v1.Analyzer\x12\x12\n\nitem_count\x18\x05 \x01(\x03\x12\x15\n\rfeature_count\x18\x06 \x01(\x03\x12\x13\n\x0b\x65ntry_count\x18\x07 \x01(\x03\x12%\n\x07id_type\x18\x08 \x01(\x0e\x32\x14.nearwise.v1.KeyType\x12*\n\x0c\x66\x65\x61ture_type\x18\t \x01(\x0e\x32\x14.nearwise.v1.KeyType\x12H\n\x0fmetadata_fields\x18\n \x03(\x0b\x32/.nearwise.v1.CollectionInfo.MetadataFieldsEntry\x12\x14\n\x0cmemory_bytes\x18\x0b \x01(\x03\x12\x10\n\x08revision\x18\x0c \x01(\x03\x12#\n\x06schema\x18\r \x01(\x0b\x32\x13.nearwise.v1.Schema\x1aM\n\x13MetadataFieldsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0e\x32\x16.nearwise.v1.ValueType:\x02\x38\x01\"\xdf\x01\n\x17\x43reateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12)\n\x04kind\x18\x02 \x01(\x0e\x32\x1b.nearwise.v1.CollectionKind\x12%\n\x07measure\x18\x03 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\'\n\x08\x61nalyzer\x18\x04 \x01(\x0b\x32\x15.nearwise.v1.Analyzer\x12\x10\n\x08\x65xist_ok\x18\x05 \x01(\x08\x12\x0f\n\x07replace\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\"E\n\x18\x43reateCollectionResponse\x12)\n\x04info\x18\x01 \x01(\x0b\x32\x1b.nearwise.v1.CollectionInfo\"@\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x0cmin_revision\x18\x02 \x01(\x03\"B\n\x15GetCollectionResponse\x12)\n\x04info\x18\x01 \x01(\x0b\x32\x1b.nearwise.v1.CollectionInfo\"U\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x14\n\x0cmin_revision\x18\x03 \x01(\x03\"A\n\x17ListCollectionsResponse\x12\r\n\x05names\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"?\n\x15\x44ropCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"*\n\x16\x44ropCollectionResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\"\xb7\x01\n\rUpsertRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12!\n\x05items\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Items\x12$\n\x08metadata\x18\x04 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x15\n\rkeep_metadata\x18\x06 \x03(\x10\"1\n\x0eUpsertResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\xa1\x01\n\rUpdateRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12!\n\x05items\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Items\x12%\n\x04mode\x18\x04 \x01(\x0e\x32\x17.nearwise.v1.UpdateMode\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"1\n\x0eUpdateResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\x82\x01\n\x12SetMetadataRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12$\n\x08metadata\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"6\n\x13SetMetadataResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"W\n\rDeleteRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"1\n\x0e\x44\x65leteResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\xa3\x02\n\x10\x42ulkWriteRequest\x12\x36\n\x06\x63reate\x18\x01 \x01(\x0b\x32$.nearwise.v1.CreateCollectionRequestH\x00\x12,\n\x06upsert\x18\x02 \x01(\x0b\x32\x1a.nearwise.v1.UpsertRequestH\x00\x12,\n\x06update\x18\x03 \x01(\x0b\x32\x1a.nearwise.v1.UpdateRequestH\x00\x12\x37\n\x0cset_metadata\x18\x04 \x01(\x0b\x32\x1f.nearwise.v1.SetMetadataRequestH\x00\x12,\n\x06\x64\x65lete\x18\x05 \x01(\x0b\x32\x1a.nearwise.v1.DeleteRequestH\x00\x12\x0c\n\x04last\x18\x06 \x01(\x08\x42\x06\n\x04part\"4\n\x11\x42ulkWriteResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\x9b\x01\n\x0bStoredItems\x12\x1e\n\x03ids\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.nearwise.v1.Items\x12$\n\x08metadata\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x11\n\tcontinued\x18\x04 \x01(\x08\x12\x10\n\x08revision\x18\x05 \x01(\x03\"[\n\x0fGetItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x14\n\x0cmin_revision\x18\x03 \x01(\x03\"<\n\x10GetItemsResponse\x12(\n\x06stored\x18\x01 \x01(\x0b\x32\x18.nearwise.v1.StoredItems\"<\n\x10ScanItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x0cmin_revision\x18\x02 \x01(\x03\"=\n\x11ScanItemsResponse\x12(\n\x06stored\x18\x01 \x01(\x0b\x32\x18.nearwise.v1.StoredItems*\x85\x01\n\x0e\x43ollectionKind\x12\x1f\n\x1b\x43OLLECTION_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x43OLLECTION_KIND_SPARSE\x10\x01\x12\x19\n\x15\x43OLLECTION_KIND_DENSE\x10\x02\x12\x1b\n\x17\x43OLLECTION_KIND_RECORDS\x10\x03*k\n\nUpdateMode\x12\x1b\n\x17UPDATE_MODE_UNSPECIFIED\x10\x00\x12\x13\n\x0fUPDATE_MODE_SET\x10\x01\x12\x13\n\x0fUPDATE_MODE_ADD\x10\x02\x12\x16\n\x12UPDATE_MODE_REMOVE\x10\x03\x32\x9b\x07\n\x11\x43ollectionService\x12_\n\x10\x43reateCollection\x12$.nearwise.v1.CreateCollectionRequest\x1a%.nearwise.v1.CreateCollectionResponse\x12[\n\rGetCollection\x12!.nearwise.v1.GetCollectionRequest\x1a\".nearwise.v1.GetCollectionResponse\"\x03\x90\x02\x01\x12\x61\n\x0fListCollections\x12#.nearwise.v1.ListCollectionsRequest\x1a$.nearwise.v1.ListCollectionsResponse\"\x03\x90\x02\x01\x12Y\n\x0e\x44ropCollection\x12\".nearwise.v1.DropCollectionRequest\x1a#.nearwise.v1.DropCollectionResponse\x12\x41\n\x06Upsert\x12\x1a.nearwise.v1.UpsertRequest\x1a\x1b.nearwise.v1.UpsertResponse\x12\x41\n\x06Update\x12\x1a.nearwise.v1.UpdateRequest\x1a\x1b.nearwise.v1.UpdateResponse\x12P\n\x0bSetMetadata\x12\x1f.nearwise.v1.SetMetadataRequest\x1a .nearwise.v1.SetMetadataResponse\x12\x41\n\x06\x44\x65lete\x12\x1a.nearwise.v1.DeleteRequest\x1a\x1b.nearwise.v1.DeleteResponse\x12L\n\tBulkWrite\x12\x1d.nearwise.v1.BulkWriteRequest\x1a\x1e.nearwise.v1.BulkWriteResponse(\x01\x12N\n\x08GetItems\x12\x1c.nearwise.v1.GetItemsRequest\x1a\x1d.nearwise.v1.GetItemsResponse\"\x03\x90\x02\x01\x30\x01\x12Q\n\tScanItems\x12\x1d.nearwise.v1.ScanItemsRequest\x1a\x1e.nearwise.v1.ScanItemsResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$nearwise/v1/collection_service.proto\x12\x0bnearwise.v1\x1a\x18nearwise/v1/filter.proto\x1a\x17nearwise/v1/items.proto\x1a\x16nearwise/v1/keys.proto\x1a\x19nearwise/v1/measure.proto\x1a\x18nearwise/v1/schema.proto\x1a\x18nearwise/v1/values.proto\"\xe2\x04\n\x0e\x43ollectionInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04kind\x18\x02 \x01(\x0e\x32\x1b.nearwise.v1.CollectionKind\x12%\n\x07measure\x18\x03 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\'\n\x08\x61nalyzer\x18\x04 \x01(\x0b\x32\x15.nearwise.v1.Analyzer\x12\x12\n\nitem_count\x18\x05 \x01(\x03\x12\x15\n\rfeature_count\x18\x06 \x01(\x03\x12\x13\n\x0b\x65ntry_count\x18\x07 \x01(\x03\x12%\n\x07id_type\x18\x08 \x01(\x0e\x32\x14.nearwise.v1.KeyType\x12*\n\x0c\x66\x65\x61ture_type\x18\t \x01(\x0e\x32\x14.nearwise.v1.KeyType\x12H\n\x0fmetadata_fields\x18\n \x03(\x0b\x32/.nearwise.v1.CollectionInfo.MetadataFieldsEntry\x12\x14\n\x0cmemory_bytes\x18\x0b \x01(\x03\x12\x10\n\x08revision\x18\x0c \x01(\x03\x12#\n\x06schema\x18\r \x01(\x0b\x32\x13.nearwise.v1.Schema\x12&\n\x06\x66ields\x18\x0e \x03(\x0b\x32\x16.nearwise.v1.TextField\x12\x12\n\nstore_text\x18\x0f \x01(\x08\x12\x12\n\ntext_bytes\x18\x10 \x01(\x03\x1aM\n\x13MetadataFieldsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0e\x32\x16.nearwise.v1.ValueType:\x02\x38\x01\"9\n\tTextField\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x06weight\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_weight\"\xaf\x02\n\x17\x43reateCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12)\n\x04kind\x18\x02 \x01(\x0e\x32\x1b.nearwise.v1.CollectionKind\x12%\n\x07measure\x18\x03 \x01(\x0b\x32\x14.nearwise.v1.Measure\x12\'\n\x08\x61nalyzer\x18\x04 \x01(\x0b\x32\x15.nearwise.v1.Analyzer\x12\x10\n\x08\x65xist_ok\x18\x05 \x01(\x08\x12\x0f\n\x07replace\x18\x06 \x01(\x08\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12&\n\x06\x66ields\x18\x08 \x03(\x0b\x32\x16.nearwise.v1.TextField\x12\x17\n\nstore_text\x18\t \x01(\x08H\x00\x88\x01\x01\x42\r\n\x0b_store_text\"E\n\x18\x43reateCollectionResponse\x12)\n\x04info\x18\x01 \x01(\x0b\x32\x1b.nearwise.v1.CollectionInfo\"@\n\x14GetCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x0cmin_revision\x18\x02 \x01(\x03\"B\n\x15GetCollectionResponse\x12)\n\x04info\x18\x01 \x01(\x0b\x32\x1b.nearwise.v1.CollectionInfo\"U\n\x16ListCollectionsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\x12\x14\n\x0cmin_revision\x18\x03 \x01(\x03\"A\n\x17ListCollectionsResponse\x12\r\n\x05names\x18\x01 \x03(\t\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"?\n\x15\x44ropCollectionRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"*\n\x16\x44ropCollectionResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\"\xb7\x01\n\rUpsertRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12!\n\x05items\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Items\x12$\n\x08metadata\x18\x04 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x15\n\rkeep_metadata\x18\x06 \x03(\x10\"1\n\x0eUpsertResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\xa1\x01\n\rUpdateRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12!\n\x05items\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Items\x12%\n\x04mode\x18\x04 \x01(\x0e\x32\x17.nearwise.v1.UpdateMode\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"1\n\x0eUpdateResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\x82\x01\n\x12SetMetadataRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12$\n\x08metadata\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"6\n\x13SetMetadataResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\xb1\x01\n\x14PatchMetadataRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12$\n\x08metadata\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Table\x12+\n\x08removals\x18\x04 \x03(\x0b\x32\x19.nearwise.v1.FieldRemoval\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"0\n\x0c\x46ieldRemoval\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x11\n\tpositions\x18\x02 \x03(\x10\"8\n\x15PatchMetadataResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\x89\x01\n\x0eReindexRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\'\n\x08\x61nalyzer\x18\x02 \x01(\x0b\x32\x15.nearwise.v1.Analyzer\x12&\n\x06\x66ields\x18\x03 \x03(\x0b\x32\x16.nearwise.v1.TextField\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"2\n\x0fReindexResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"{\n\rDeleteRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\"\n\x05where\x18\x04 \x01(\x0b\x32\x13.nearwise.v1.Filter\"1\n\x0e\x44\x65leteResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\xe0\x02\n\x10\x42ulkWriteRequest\x12\x36\n\x06\x63reate\x18\x01 \x01(\x0b\x32$.nearwise.v1.CreateCollectionRequestH\x00\x12,\n\x06upsert\x18\x02 \x01(\x0b\x32\x1a.nearwise.v1.UpsertRequestH\x00\x12,\n\x06update\x18\x03 \x01(\x0b\x32\x1a.nearwise.v1.UpdateRequestH\x00\x12\x37\n\x0cset_metadata\x18\x04 \x01(\x0b\x32\x1f.nearwise.v1.SetMetadataRequestH\x00\x12,\n\x06\x64\x65lete\x18\x05 \x01(\x0b\x32\x1a.nearwise.v1.DeleteRequestH\x00\x12;\n\x0epatch_metadata\x18\x07 \x01(\x0b\x32!.nearwise.v1.PatchMetadataRequestH\x00\x12\x0c\n\x04last\x18\x06 \x01(\x08\x42\x06\n\x04part\"4\n\x11\x42ulkWriteResponse\x12\x10\n\x08revision\x18\x01 \x01(\x03\x12\r\n\x05\x63ount\x18\x02 \x01(\x03\"\xbd\x01\n\x0bStoredItems\x12\x1e\n\x03ids\x18\x01 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12!\n\x05items\x18\x02 \x01(\x0b\x32\x12.nearwise.v1.Items\x12$\n\x08metadata\x18\x03 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x11\n\tcontinued\x18\x04 \x01(\x08\x12\x10\n\x08revision\x18\x05 \x01(\x03\x12 \n\x05texts\x18\x06 \x03(\x0b\x32\x11.nearwise.v1.Item\"n\n\x0fGetItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x1e\n\x03ids\x18\x02 \x01(\x0b\x32\x11.nearwise.v1.Keys\x12\x14\n\x0cmin_revision\x18\x03 \x01(\x03\x12\x11\n\twith_text\x18\x04 \x01(\x08\"<\n\x10GetItemsResponse\x12(\n\x06stored\x18\x01 \x01(\x0b\x32\x18.nearwise.v1.StoredItems\"s\n\x10ScanItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\x14\n\x0cmin_revision\x18\x02 \x01(\x03\x12\"\n\x05where\x18\x03 \x01(\x0b\x32\x13.nearwise.v1.Filter\x12\x11\n\twith_text\x18\x04 \x01(\x08\"=\n\x11ScanItemsResponse\x12(\n\x06stored\x18\x01 \x01(\x0b\x32\x18.nearwise.v1.StoredItems\"a\n\x11\x43ountItemsRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\"\n\x05where\x18\x02 \x01(\x0b\x32\x13.nearwise.v1.Filter\x12\x14\n\x0cmin_revision\x18\x03 \x01(\x03\"5\n\x12\x43ountItemsResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x03\x12\x10\n\x08revision\x18\x02 \x01(\x03\"\x83\x01\n\x0e\x43ountByRequest\x12\x12\n\ncollection\x18\x01 \x01(\t\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\"\n\x05where\x18\x03 \x01(\x0b\x32\x13.nearwise.v1.Filter\x12\x0e\n\x01k\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x0cmin_revision\x18\x05 \x01(\x03\x42\x04\n\x02_k\"X\n\x0f\x43ountByResponse\x12#\n\x06values\x18\x01 \x01(\x0b\x32\x13.nearwise.v1.Column\x12\x0e\n\x06\x63ounts\x18\x02 \x03(\x10\x12\x10\n\x08revision\x18\x03 \x01(\x03*\x85\x01\n\x0e\x43ollectionKind\x12\x1f\n\x1b\x43OLLECTION_KIND_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x43OLLECTION_KIND_SPARSE\x10\x01\x12\x19\n\x15\x43OLLECTION_KIND_DENSE\x10\x02\x12\x1b\n\x17\x43OLLECTION_KIND_RECORDS\x10\x03*k\n\nUpdateMode\x12\x1b\n\x17UPDATE_MODE_UNSPECIFIED\x10\x00\x12\x13\n\x0fUPDATE_MODE_SET\x10\x01\x12\x13\n\x0fUPDATE_MODE_ADD\x10\x02\x12\x16\n\x12UPDATE_MODE_REMOVE\x10\x03\x32\xda\t\n\x11\x43ollectionService\x12_\n\x10\x43reateCollection\x12$.nearwise.v1.CreateCollectionRequest\x1a%.nearwise.v1.CreateCollectionResponse\x12[\n\rGetCollection\x12!.nearwise.v1.GetCollectionRequest\x1a\".nearwise.v1.GetCollectionResponse\"\x03\x90\x02\x01\x12\x61\n\x0fListCollections\x12#.nearwise.v1.ListCollectionsRequest\x1a$.nearwise.v1.ListCollectionsResponse\"\x03\x90\x02\x01\x12Y\n\x0e\x44ropCollection\x12\".nearwise.v1.DropCollectionRequest\x1a#.nearwise.v1.DropCollectionResponse\x12\x41\n\x06Upsert\x12\x1a.nearwise.v1.UpsertRequest\x1a\x1b.nearwise.v1.UpsertResponse\x12\x41\n\x06Update\x12\x1a.nearwise.v1.UpdateRequest\x1a\x1b.nearwise.v1.UpdateResponse\x12P\n\x0bSetMetadata\x12\x1f.nearwise.v1.SetMetadataRequest\x1a .nearwise.v1.SetMetadataResponse\x12V\n\rPatchMetadata\x12!.nearwise.v1.PatchMetadataRequest\x1a\".nearwise.v1.PatchMetadataResponse\x12\x44\n\x07Reindex\x12\x1b.nearwise.v1.ReindexRequest\x1a\x1c.nearwise.v1.ReindexResponse\x12\x41\n\x06\x44\x65lete\x12\x1a.nearwise.v1.DeleteRequest\x1a\x1b.nearwise.v1.DeleteResponse\x12L\n\tBulkWrite\x12\x1d.nearwise.v1.BulkWriteRequest\x1a\x1e.nearwise.v1.BulkWriteResponse(\x01\x12N\n\x08GetItems\x12\x1c.nearwise.v1.GetItemsRequest\x1a\x1d.nearwise.v1.GetItemsResponse\"\x03\x90\x02\x01\x30\x01\x12Q\n\tScanItems\x12\x1d.nearwise.v1.ScanItemsRequest\x1a\x1e.nearwise.v1.ScanItemsResponse\"\x03\x90\x02\x01\x30\x01\x12R\n\nCountItems\x12\x1e.nearwise.v1.CountItemsRequest\x1a\x1f.nearwise.v1.CountItemsResponse\"\x03\x90\x02\x01\x12K\n\x07\x43ountBy\x12\x1b.nearwise.v1.CountByRequest\x1a\x1c.nearwise.v1.CountByResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,60 +37,84 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_COLLECTIONSERVICE'].methods_by_name['GetItems']._serialized_options = b'\220\002\001'
   _globals['_COLLECTIONSERVICE'].methods_by_name['ScanItems']._options = None
   _globals['_COLLECTIONSERVICE'].methods_by_name['ScanItems']._serialized_options = b'\220\002\001'
-  _globals['_COLLECTIONKIND']._serialized_start=2976
-  _globals['_COLLECTIONKIND']._serialized_end=3109
-  _globals['_UPDATEMODE']._serialized_start=3111
-  _globals['_UPDATEMODE']._serialized_end=3218
-  _globals['_COLLECTIONINFO']._serialized_start=182
-  _globals['_COLLECTIONINFO']._serialized_end=712
-  _globals['_COLLECTIONINFO_METADATAFIELDSENTRY']._serialized_start=635
-  _globals['_COLLECTIONINFO_METADATAFIELDSENTRY']._serialized_end=712
-  _globals['_CREATECOLLECTIONREQUEST']._serialized_start=715
-  _globals['_CREATECOLLECTIONREQUEST']._serialized_end=938
-  _globals['_CREATECOLLECTIONRESPONSE']._serialized_start=940
-  _globals['_CREATECOLLECTIONRESPONSE']._serialized_end=1009
-  _globals['_GETCOLLECTIONREQUEST']._serialized_start=1011
-  _globals['_GETCOLLECTIONREQUEST']._serialized_end=1075
-  _globals['_GETCOLLECTIONRESPONSE']._serialized_start=1077
-  _globals['_GETCOLLECTIONRESPONSE']._serialized_end=1143
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1145
-  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1230
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1232
-  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1297
-  _globals['_DROPCOLLECTIONREQUEST']._serialized_start=1299
-  _globals['_DROPCOLLECTIONREQUEST']._serialized_end=1362
-  _globals['_DROPCOLLECTIONRESPONSE']._serialized_start=1364
-  _globals['_DROPCOLLECTIONRESPONSE']._serialized_end=1406
-  _globals['_UPSERTREQUEST']._serialized_start=1409
-  _globals['_UPSERTREQUEST']._serialized_end=1592
-  _globals['_UPSERTRESPONSE']._serialized_start=1594
-  _globals['_UPSERTRESPONSE']._serialized_end=1643
-  _globals['_UPDATEREQUEST']._serialized_start=1646
-  _globals['_UPDATEREQUEST']._serialized_end=1807
-  _globals['_UPDATERESPONSE']._serialized_start=1809
-  _globals['_UPDATERESPONSE']._serialized_end=1858
-  _globals['_SETMETADATAREQUEST']._serialized_start=1861
-  _globals['_SETMETADATAREQUEST']._serialized_end=1991
-  _globals['_SETMETADATARESPONSE']._serialized_start=1993
-  _globals['_SETMETADATARESPONSE']._serialized_end=2047
-  _globals['_DELETEREQUEST']._serialized_start=2049
-  _globals['_DELETEREQUEST']._serialized_end=2136
-  _globals['_DELETERESPONSE']._serialized_start=2138
-  _globals['_DELETERESPONSE']._serialized_end=2187
-  _globals['_BULKWRITEREQUEST']._serialized_start=2190
-  _globals['_BULKWRITEREQUEST']._serialized_end=2481
-  _globals['_BULKWRITERESPONSE']._serialized_start=2483
-  _globals['_BULKWRITERESPONSE']._serialized_end=2535
-  _globals['_STOREDITEMS']._serialized_start=2538
-  _globals['_STOREDITEMS']._serialized_end=2693
-  _globals['_GETITEMSREQUEST']._serialized_start=2695
-  _globals['_GETITEMSREQUEST']._serialized_end=2786
-  _globals['_GETITEMSRESPONSE']._serialized_start=2788
-  _globals['_GETITEMSRESPONSE']._serialized_end=2848
-  _globals['_SCANITEMSREQUEST']._serialized_start=2850
-  _globals['_SCANITEMSREQUEST']._serialized_end=2910
-  _globals['_SCANITEMSRESPONSE']._serialized_start=2912
-  _globals['_SCANITEMSRESPONSE']._serialized_end=2973
-  _globals['_COLLECTIONSERVICE']._serialized_start=3221
-  _globals['_COLLECTIONSERVICE']._serialized_end=4144
+  _globals['_COLLECTIONSERVICE'].methods_by_name['CountItems']._options = None
+  _globals['_COLLECTIONSERVICE'].methods_by_name['CountItems']._serialized_options = b'\220\002\001'
+  _globals['_COLLECTIONSERVICE'].methods_by_name['CountBy']._options = None
+  _globals['_COLLECTIONSERVICE'].methods_by_name['CountBy']._serialized_options = b'\220\002\001'
+  _globals['_COLLECTIONKIND']._serialized_start=4284
+  _globals['_COLLECTIONKIND']._serialized_end=4417
+  _globals['_UPDATEMODE']._serialized_start=4419
+  _globals['_UPDATEMODE']._serialized_end=4526
+  _globals['_COLLECTIONINFO']._serialized_start=208
+  _globals['_COLLECTIONINFO']._serialized_end=818
+  _globals['_COLLECTIONINFO_METADATAFIELDSENTRY']._serialized_start=741
+  _globals['_COLLECTIONINFO_METADATAFIELDSENTRY']._serialized_end=818
+  _globals['_TEXTFIELD']._serialized_start=820
+  _globals['_TEXTFIELD']._serialized_end=877
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_start=880
+  _globals['_CREATECOLLECTIONREQUEST']._serialized_end=1183
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_start=1185
+  _globals['_CREATECOLLECTIONRESPONSE']._serialized_end=1254
+  _globals['_GETCOLLECTIONREQUEST']._serialized_start=1256
+  _globals['_GETCOLLECTIONREQUEST']._serialized_end=1320
+  _globals['_GETCOLLECTIONRESPONSE']._serialized_start=1322
+  _globals['_GETCOLLECTIONRESPONSE']._serialized_end=1388
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_start=1390
+  _globals['_LISTCOLLECTIONSREQUEST']._serialized_end=1475
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_start=1477
+  _globals['_LISTCOLLECTIONSRESPONSE']._serialized_end=1542
+  _globals['_DROPCOLLECTIONREQUEST']._serialized_start=1544
+  _globals['_DROPCOLLECTIONREQUEST']._serialized_end=1607
+  _globals['_DROPCOLLECTIONRESPONSE']._serialized_start=1609
+  _globals['_DROPCOLLECTIONRESPONSE']._serialized_end=1651
+  _globals['_UPSERTREQUEST']._serialized_start=1654
+  _globals['_UPSERTREQUEST']._serialized_end=1837
+  _globals['_UPSERTRESPONSE']._serialized_start=1839
+  _globals['_UPSERTRESPONSE']._serialized_end=1888
+  _globals['_UPDATEREQUEST']._serialized_start=1891
+  _globals['_UPDATEREQUEST']._serialized_end=2052
+  _globals['_UPDATERESPONSE']._serialized_start=2054
+  _globals['_UPDATERESPONSE']._serialized_end=2103
+  _globals['_SETMETADATAREQUEST']._serialized_start=2106
+  _globals['_SETMETADATAREQUEST']._serialized_end=2236
+  _globals['_SETMETADATARESPONSE']._serialized_start=2238
+  _globals['_SETMETADATARESPONSE']._serialized_end=2292
+  _globals['_PATCHMETADATAREQUEST']._serialized_start=2295
+  _globals['_PATCHMETADATAREQUEST']._serialized_end=2472
+  _globals['_FIELDREMOVAL']._serialized_start=2474
+  _globals['_FIELDREMOVAL']._serialized_end=2522
+  _globals['_PATCHMETADATARESPONSE']._serialized_start=2524
+  _globals['_PATCHMETADATARESPONSE']._serialized_end=2580
+  _globals['_REINDEXREQUEST']._serialized_start=2583
+  _globals['_REINDEXREQUEST']._serialized_end=2720
+  _globals['_REINDEXRESPONSE']._serialized_start=2722
+  _globals['_REINDEXRESPONSE']._serialized_end=2772
+  _globals['_DELETEREQUEST']._serialized_start=2774
+  _globals['_DELETEREQUEST']._serialized_end=2897
+  _globals['_DELETERESPONSE']._serialized_start=2899
+  _globals['_DELETERESPONSE']._serialized_end=2948
+  _globals['_BULKWRITEREQUEST']._serialized_start=2951
+  _globals['_BULKWRITEREQUEST']._serialized_end=3303
+  _globals['_BULKWRITERESPONSE']._serialized_start=3305
+  _globals['_BULKWRITERESPONSE']._serialized_end=3357
+  _globals['_STOREDITEMS']._serialized_start=3360
+  _globals['_STOREDITEMS']._serialized_end=3549
+  _globals['_GETITEMSREQUEST']._serialized_start=3551
+  _globals['_GETITEMSREQUEST']._serialized_end=3661
+  _globals['_GETITEMSRESPONSE']._serialized_start=3663
+  _globals['_GETITEMSRESPONSE']._serialized_end=3723
+  _globals['_SCANITEMSREQUEST']._serialized_start=3725
+  _globals['_SCANITEMSREQUEST']._serialized_end=3840
+  _globals['_SCANITEMSRESPONSE']._serialized_start=3842
+  _globals['_SCANITEMSRESPONSE']._serialized_end=3903
+  _globals['_COUNTITEMSREQUEST']._serialized_start=3905
+  _globals['_COUNTITEMSREQUEST']._serialized_end=4002
+  _globals['_COUNTITEMSRESPONSE']._serialized_start=4004
+  _globals['_COUNTITEMSRESPONSE']._serialized_end=4057
+  _globals['_COUNTBYREQUEST']._serialized_start=4060
+  _globals['_COUNTBYREQUEST']._serialized_end=4191
+  _globals['_COUNTBYRESPONSE']._serialized_start=4193
+  _globals['_COUNTBYRESPONSE']._serialized_end=4281
+  _globals['_COLLECTIONSERVICE']._serialized_start=4529
+  _globals['_COLLECTIONSERVICE']._serialized_end=5771
 # @@protoc_insertion_point(module_scope)

@@ -136,13 +136,19 @@ class Operand(_message.Message):
     def __init__(self, items: _Optional[_Union[Items, _Mapping]] = ..., ids: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ...) -> None: ...
 
 class Analyzer(_message.Message):
-    __slots__ = ("unit", "min_n", "max_n", "stop_words")
+    __slots__ = ("unit", "min_n", "max_n", "stop_words", "stem", "fold_accents", "rules")
     UNIT_FIELD_NUMBER: _ClassVar[int]
     MIN_N_FIELD_NUMBER: _ClassVar[int]
     MAX_N_FIELD_NUMBER: _ClassVar[int]
     STOP_WORDS_FIELD_NUMBER: _ClassVar[int]
+    STEM_FIELD_NUMBER: _ClassVar[int]
+    FOLD_ACCENTS_FIELD_NUMBER: _ClassVar[int]
+    RULES_FIELD_NUMBER: _ClassVar[int]
     unit: TokenUnit
     min_n: int
     max_n: int
     stop_words: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, unit: _Optional[_Union[TokenUnit, str]] = ..., min_n: _Optional[int] = ..., max_n: _Optional[int] = ..., stop_words: _Optional[_Iterable[str]] = ...) -> None: ...
+    stem: str
+    fold_accents: bool
+    rules: int
+    def __init__(self, unit: _Optional[_Union[TokenUnit, str]] = ..., min_n: _Optional[int] = ..., max_n: _Optional[int] = ..., stop_words: _Optional[_Iterable[str]] = ..., stem: _Optional[str] = ..., fold_accents: bool = ..., rules: _Optional[int] = ...) -> None: ...

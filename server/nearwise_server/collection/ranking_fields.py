@@ -98,9 +98,10 @@ def _codes_of(column: pl.Series) -> Ints:
     if column.dtype == columns.TEXT:
         return column.hash().to_numpy().view(np.int64)
     values = columns.raw_values(column)
+    # One segment may hold 2 or a date where another holds 2.0 or that date's midnight.
     if values.dtype.kind != "f":
-        return values.astype(np.int64)
-    # One segment may hold 2 where another holds 2.0.
+        ticks = columns.MICROSECONDS_A_DAY if column.dtype == columns.DATE else 1
+        return values.astype(np.int64) * ticks
     is_whole = (values == np.floor(values)) & (np.abs(values) < 2.0**63)
     whole = np.where(is_whole, values, 0).astype(np.int64)
     return np.where(is_whole, whole, column.hash().to_numpy().view(np.int64))

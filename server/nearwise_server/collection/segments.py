@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import copy
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
+from nearwise_server.collection.items import Items, concatenate_items
 from nearwise_server.collection.ranking_fields import Boosts, Groups
 from nearwise_server.core.arrays import Array, Bools, Codes, Ints
 from nearwise_server.core.cache import Cache
 from nearwise_server.core.lazy import lazy
 from nearwise_server.core.parallel import spans
-from nearwise_server.items import metadata
+from nearwise_server.items import columns, metadata
 from nearwise_server.items.filters import Where
-from nearwise_server.items.rows import Rows, concatenate_rows
+from nearwise_server.items.rows import Rows
 from nearwise_server.measures.moments import Block, Blocks
 from nearwise_server.measures.scorer import Side
 from nearwise_server.prefilter.index_cache import IndexCache
@@ -26,34 +31,9 @@ _GROWTH = 8
 _SMALL_ENTRIES = 2048
 _MOST_DEAD = 1 / 3
 
-
-@dataclass(frozen=True, eq=False)
-class Items:
-    """Rows with their id codes and metadata."""
-
-    ids: Codes
-    rows: Rows
-    metadata: pl.DataFrame
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def take(self, rows: Ints) -> Items:
-        return Items(self.ids[rows], self.rows.take(rows), metadata.take(self.metadata, rows))
-
-    def between(self, start: int, stop: int) -> Items:
-        frame = self.metadata.slice(start, stop - start)
-        return Items(self.ids[start:stop], self.rows.between(start, stop), frame)
-
-
-def concatenate_items(runs: list[Items]) -> Items:
-    if len(runs) == 1:
-        return runs[0]
-    return Items(
-        np.concatenate([np.empty(0, np.int32), *(run.ids for run in runs)]),
-        concatenate_rows([run.rows for run in runs]),
-        metadata.stack([run.metadata for run in runs]),
-    )
+_Derived = TypeVar("_Derived")
+_stamps = itertools.count(1)
+_SCATTERABLE = (columns.INTEGER, columns.NUMBER, columns.FLAG, columns.TEXT)
 
 
 @dataclass(eq=False)
@@ -82,9 +62,9 @@ class Segment:
         self.traits, self.longest = self.side.traits, self.side.longest
         self.indexes = IndexCache(items.rows)
         self.blocks = Blocks(items.rows)
-        self._selections: Cache[Selection] = Cache()
-        self._boosts: Cache[Boosts] = Cache()
-        self._groups: Cache[Groups] = Cache()
+        # What is derived from metadata, each with the latest stamp of the fields that it reads.
+        self._derived: Cache[tuple[int, Any]] = Cache()
+        self._field_stamps: dict[str, int] = {}  # When `annotated` last changed each field.
 
     @lazy
     def totals(self) -> Array:
@@ -99,16 +79,49 @@ class Segment:
     def nbytes(self) -> int:
         """The memory of its rows and indexes."""
         own = self.items.rows.nbytes + self.traits.nbytes
-        return own + self.indexes.nbytes + self._selections.nbytes
+        return own + self.indexes.nbytes + self._derived.nbytes
 
     def passing(self, where: Where) -> Selection:
-        return self._selections.get(where, lambda: Selection(where.passes(self.items.metadata)))
+        fields = (test.field for test in where.conditions())
+        return self._derive(where, fields, lambda: Selection(where.passes(self.items.metadata)))
 
     def boosts(self, field: str) -> Boosts:
-        return self._boosts.get(field, lambda: Boosts(self.items.metadata, field))
+        return self._derive((Boosts, field), [field], lambda: Boosts(self.items.metadata, field))
 
     def groups(self, field: str) -> Groups:
-        return self._groups.get(field, lambda: Groups(self.items.metadata, field))
+        return self._derive((Groups, field), [field], lambda: Groups(self.items.metadata, field))
+
+    def _derive(self, key: Any, fields: Iterable[str], make: Callable[[], _Derived]) -> _Derived:
+        stamps = self._field_stamps
+        stamp = max((stamps.get(field, 0) for field in fields), default=0) if stamps else 0
+        value: _Derived = self._derived.get(
+            key, lambda: (stamp, make()), lambda cached: cached[0] == stamp
+        )[1]
+        return value
+
+    def annotated(self, rows: Ints, items: Items, live: Bools) -> Segment:
+        """Returns a twin with other annotations in some rows, which shares rows and indexes."""
+        frame, texts, twin = self.items.metadata, self.items.texts, copy.copy(self)
+        before, changed = metadata.take(frame, rows), []
+        twin._field_stamps = dict(self._field_stamps)
+        for name in dict.fromkeys([*frame.columns, *items.metadata.columns]):
+            old, new = (
+                columns.loosened(metadata.column_of(each, name))
+                for each in (before, items.metadata)
+            )
+            if not new.equals(old, check_dtypes=True):
+                changed.append(_overwritten(metadata.column_of(frame, name), rows, new, live))
+                # A test for `shop` also reads `shop.city`.
+                parents = itertools.accumulate(name.split("."), "{}.{}".format)
+                twin._field_stamps |= dict.fromkeys(parents, next(_stamps))
+        if items.texts is not None:
+            texts = self.items.extents.copy()
+            texts[rows] = items.texts
+        twin.items = replace(
+            self.items, metadata=metadata.with_columns(frame, changed), texts=texts
+        )
+        twin.metadata_bytes = int(twin.items.metadata.estimated_size())
+        return twin
 
     def rows_of(self, ids: Codes) -> tuple[Ints, Bools]:
         """Returns where each id code would be, and whether it is there."""
@@ -145,10 +158,24 @@ class LiveSegment:
         items = self.segment.items
         return items if self.live_count == len(items) else items.take(self.live.nonzero()[0])
 
+    def passing(self, where: Where | None) -> Bools:
+        return self.live & self.segment.passing(where).mask if where else self.live
+
+    def annotated(self, rows: Ints, items: Items) -> LiveSegment:
+        return replace(self, segment=self.segment.annotated(rows, items, self.live))
+
     def without(self, rows: Ints) -> LiveSegment:
         live = self.live.copy()
         live[rows] = False
         return LiveSegment(self.segment, live, self.live_count - len(rows))
+
+
+def _overwritten(column: pl.Series, rows: Ints, values: pl.Series, live: Bools) -> pl.Series:
+    if values.dtype in (column.dtype, pl.Null) and column.dtype in _SCATTERABLE:
+        return column.clone().scatter(rows, values.cast(column.dtype))
+    kept = live.copy()
+    kept[rows] = False
+    return metadata.spliced(column.to_frame(), kept, values.to_frame(), rows).to_series()
 
 
 def parts_of(items: Items) -> list[LiveSegment]:

@@ -14,13 +14,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from nearwise_server.collection.segments import (
-    Items,
-    LiveSegment,
-    concatenate_items,
-    parts_of,
-    tidied,
-)
+from nearwise_server.collection.items import Items, concatenate_items
+from nearwise_server.collection.segments import LiveSegment, parts_of, tidied
+from nearwise_server.collection.text_file import TextFile
 from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.errors import NotFound, quote
 from nearwise_server.core.keys import NO_KEYS, KeyIndex, Keys
@@ -30,7 +26,8 @@ from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.batch import Names
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.items.filters import Where
-from nearwise_server.items.rows import NO_FEATURES, TRAITS, Describe, Rows
+from nearwise_server.items.layout import Layout
+from nearwise_server.items.rows import NO_FEATURES, NO_ROWS, TRAITS, Describe, Rows
 from nearwise_server.measures.fitting import fit
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
@@ -46,6 +43,7 @@ class Counts:
     frequencies: Codes = field(default_factory=lambda: np.zeros(0, np.int32))
     traits: Counter[int] = field(default_factory=Counter)
     fields: Counter[str] = field(default_factory=Counter)
+    text_bytes: int = 0
 
     def moved(self, items: Items, step: int, feature_count: int) -> Counts:
         """Returns the counts once items are added (step 1) or removed (step -1)."""
@@ -57,14 +55,23 @@ class Counts:
             frequencies += step * np.count_nonzero(rows.weights.reshape(len(items), -1), axis=0)
         traits = rows.traits()
         with_trait = {trait: step * int(np.count_nonzero(traits & trait)) for trait in TRAITS}
-        with_field = {column.name: step * column.count() for column in items.metadata}
         return Counts(
             self.items + step * len(items),
             self.entries + step * len(rows.weights),
             frequencies,
             self.traits + Counter(with_trait),
-            self.fields + Counter(with_field),
+            *self._annotations_moved(items, step),
         )
+
+    def reannotated(self, items: Items, step: int) -> Counts:
+        """As `moved`, for the items' annotations alone."""
+        fields, text_bytes = self._annotations_moved(items, step)
+        return replace(self, fields=fields, text_bytes=text_bytes)
+
+    def _annotations_moved(self, items: Items, step: int) -> tuple[Counter[str], int]:
+        with_field = {column.name: step * column.count() for column in items.metadata}
+        text_bytes = 0 if items.texts is None else int(items.text_sizes.sum())
+        return self.fields + Counter(with_field), self.text_bytes + step * text_bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +86,14 @@ class Snapshot:
     # The columns of records, which are dense rows whose text is coded in the vocabulary.
     attributes: Attributes | None = None
     names: Names = ()  # Of the positions of vectors, from the first write that gave them.
+    texts: TextFile = field(default_factory=TextFile)
 
     def __len__(self) -> int:
         return self.tally.items
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.dense, self.width, self.attributes)
 
     @property
     def shares(self) -> Shares:
@@ -156,9 +168,7 @@ class Snapshot:
         """Returns the codes of the items that pass a filter, in no set order."""
         chosen = [np.empty(0, np.int32)]
         for part in self.parts:
-            mask = part.live & (part.rows.lengths > 0) if skip_empty else part.live
-            if where:
-                mask = mask & part.segment.passing(where).mask
+            mask = part.passing(where) & (part.rows.lengths > 0 if skip_empty else True)
             chosen.append(part.segment.items.ids[mask])
         return np.concatenate(chosen)
 
@@ -166,31 +176,30 @@ class Snapshot:
         """Yields every item, a run at a time."""
         return (part.live_items() for part in self.parts)
 
-    def get(self, keys: Keys) -> Items:
+    def get(self, keys: Keys, *, with_rows: bool = True) -> Items:
         """Returns stored items in the order asked."""
-        items, missing = self.gather(self.ids.find(keys))
+        items, missing = self.gather(self.ids.find(keys), with_rows=with_rows)
         if len(missing):
             raise NotFound(f"id {quote(keys[missing[0]])} is not in the collection")
         return items
 
-    def gather(self, ids: Codes) -> tuple[Items, Ints]:
+    def gather(self, ids: Codes, *, with_rows: bool = True) -> tuple[Items, Ints]:
         """Returns an item for each id code, empty if it is not stored, and where those are."""
-        found, missing, order = self._find(ids, with_rows=True)
-        runs = [items.take(rows) for items, rows in found]
+        found, missing, order = self._find(ids, with_rows)
+        runs = [(items if with_rows else items.without_rows()).take(rows) for items, rows in found]
         if len(missing):
             empty = Rows(np.zeros(len(missing) + 1, np.int64), NO_FEATURES, np.empty(0))
-            runs.append(Items(ids[missing], empty, metadata.blank(len(missing))))
+            blank = metadata.blank(len(missing))
+            runs.append(Items(ids[missing], empty if with_rows else NO_ROWS, blank))
         items = concatenate_items(runs)
         return items.take(order) if len(runs) > 1 else items, missing
 
+    def annotations_of(self, ids: Codes) -> Items:
+        """As `gather`, without rows."""
+        return self.gather(ids, with_rows=False)[0]
+
     def metadata_of(self, ids: Codes) -> pl.DataFrame:
-        """As `gather`, for the metadata alone."""
-        if not self.schema:
-            return metadata.blank(len(ids))
-        found, missing, order = self._find(ids, with_rows=False)
-        frames = [metadata.take(items.metadata, rows) for items, rows in found]
-        frames += [metadata.blank(len(missing))] * bool(len(missing))
-        return frames[0] if len(frames) == 1 else metadata.take(metadata.stack(frames), order)
+        return self.annotations_of(ids).metadata if self.schema else metadata.blank(len(ids))
 
     def _sources(self, ids: Codes, with_rows: bool) -> Iterator[tuple[Items, Ints, Ints]]:
         """As `locate`, with runs of items. Their rows are read only if `with_rows`."""
@@ -209,14 +218,35 @@ class Snapshot:
 
     def without(self, ids: Codes) -> Self:
         """Removes the items that have these distinct id codes. `tidied` should follow."""
-        tally, changed = self.tally, {}
-        for part, _, rows in self.locate(ids):
-            tally = tally.moved(part.segment.items.take(rows), -1, len(tally.frequencies))
-            changed[part] = part.without(rows)
-        if not changed:
+        tally = self.tally
+        for items in self._stored_among(ids):
+            tally = tally.moved(items, -1, len(tally.frequencies))
+        if tally is self.tally:
             return self
-        parts = tuple(changed.get(part, part) for part in self.parts)
-        return replace(self, parts=parts, tally=tally, schema=self._schema_left(tally))
+        return replace(self._dropping(ids), tally=tally, schema=self._schema_left(tally))
+
+    def _stored_among(self, ids: Codes) -> Iterator[Items]:
+        return (items.take(rows) for items, _, rows in self._sources(ids, with_rows=True))
+
+    def _dropping(self, ids: Codes) -> Self:
+        changed = {part: part.without(rows) for part, _, rows in self.locate(ids)}
+        return replace(self, parts=tuple(changed.get(part, part) for part in self.parts))
+
+    def annotated(self, items: Items) -> Self:
+        """Replaces the metadata of distinct stored items, and their text if `items` has any.
+
+        No row is read or copied, and every index stays.
+        """
+        old = self.annotations_of(items.ids)
+        tally = self.tally.reannotated(replace(old, texts=None) if items.texts is None else old, -1)
+        held, describe = self._schema_left(tally), self.describer(items.ids)
+        schema = metadata.merged_schema(held, items.metadata, describe)
+        return replace(self._annotating(items), tally=tally.reannotated(items, 1), schema=schema)
+
+    def _annotating(self, items: Items) -> Self:
+        found = self.locate(items.ids)
+        changed = {part: part.annotated(rows, items.take(at)) for part, at, rows in found}
+        return replace(self, parts=tuple(changed.get(part, part) for part in self.parts))
 
     def _schema_left(self, tally: Counts) -> metadata.Schema:
         return {name: kind for name, kind in self.schema.items() if name in tally.fields}

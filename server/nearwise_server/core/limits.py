@@ -13,6 +13,12 @@ HITS_PER_QUERY = 10_000_000
 LARGEST_BOOST = 1e100
 MATRIX_CELLS = 1_000_000_000
 FILTER_DEPTH = 32
+# Together these two keep the longest token within KEY_CHARACTERS.
+LONGEST_NGRAM, WORD_CHARACTERS = 16, 255
+STOP_WORD_CHARACTERS = 100_000
+TEXT_FIELDS = 64
+# For the text of one message, once it is normalised.
+TEXT_BYTES, TOKENS, DISTINCT_TOKENS = 128 << 20, 64_000_000, 1 << 23
 DRIFT_COLUMNS = 4096
 # Of each table. NumPy draws hypergeometric counts from fewer than a billion rows.
 DRIFT_ROWS = 400_000_000

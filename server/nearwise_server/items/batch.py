@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
@@ -17,6 +17,8 @@ from nearwise_server.items import columns, metadata
 from nearwise_server.items.attributes import Attributes
 
 Names = tuple[str, ...]
+# What an item was made from: a text, one text or None for each field, or None if it was no text.
+Text = str | tuple[str | None, ...] | None
 
 
 class Form(IntEnum):
@@ -47,6 +49,7 @@ class Batch:
     first_position: int = 0  # Where the batch starts in the caller's input, for messages.
     records: Records | None = None
     names: Names = ()  # Of a matrix's columns, if the caller gave them.
+    texts: Sequence[Text] = ()  # One an item, unless none was given as text.
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -149,7 +152,14 @@ def concatenate_batches(batches: list[Batch]) -> Batch:
         np.concatenate([batch.forms for batch in batches]),
         widths.pop() if len(widths) == 1 and not vectors else None,
         first.first_position,
+        texts=_joined_texts(batches),
     )
+
+
+def _joined_texts(batches: list[Batch]) -> list[Text]:
+    if not any(batch.texts for batch in batches):
+        return []
+    return [text for batch in batches for text in batch.texts or [None] * len(batch)]
 
 
 def _stacked(batches: list[Batch]) -> Records:

@@ -1,6 +1,6 @@
-"""What text is reduced to before it is split, and which characters make words.
+"""Which characters make words, and how an analyser's first rules normalise text.
 
-Stored collections hold tokens, not text, so a change here would part old items from new queries.
+Stored tokens were made by these rules, so a change here would part old items from new queries.
 """
 
 import re
@@ -40,17 +40,17 @@ _UNSPACED_SCRIPTS = (
 _SYMBOL_BLOCKS = ((0x2190, 0x2BFF), (0x1F000, 0x1FBEF))
 
 
-def normalize(text: str, position: int) -> str:
+def lower_case(text: str, position: int) -> str:
     """Returns text in NFKC and lower case. `position` names the item in a refusal."""
     if text.isascii():
         return text.lower()
     text = _INVISIBLE.sub("", text)
-    _check_marks(text, position)
+    check_marks(text, position)
     # Some letters compose with a mark in lower case only, hence the second pass.
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).lower())
 
 
-def _check_marks(text: str, position: int) -> None:
+def check_marks(text: str, position: int) -> None:
     """Refuses a very long run of marks, which Python would sort in quadratic time."""
     for stop in range(_MARKS_IN_A_ROW, len(text) + 1, _MARKS_IN_A_ROW):
         run = text[stop - _MARKS_IN_A_ROW : stop]

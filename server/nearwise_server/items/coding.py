@@ -73,7 +73,10 @@ def sparse_rows(
     all_rows, start = [], 0
     for (batch, describe), (keys, positions) in zip(batches, coded, strict=True):
         if batch.records and len(batch):
-            raise InvalidInput(f"{describe(0)} is a record, which only gower compares")
+            raise InvalidInput(
+                f"{describe(0)} is a record, which only gower compares; a dict of weights needs "
+                "numbers, and a dict of texts needs a collection with `fields`"
+            )
         check_finite(batch, describe)
         own = codes[start : start + len(keys)]
         start += len(keys)
@@ -152,7 +155,7 @@ def _order_rows(given: Rows, forms: Bytes, keep_zeros: bool, buffer: Ints, rows:
             elif forms[row] == _WEIGHTS:
                 return int(entry)
             elif forms[row] == _TOKENS:
-                weights[out - 1] += 1
+                weights[out - 1] += given.weights[entry]
             previous = feature
         rows.offsets[row + 1] = out
     return _NO_REPEAT

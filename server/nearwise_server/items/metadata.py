@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from nearwise_server.core.arrays import Ints
+from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.limits import check_limit
 from nearwise_server.items import columns
@@ -65,6 +65,30 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         [*map(columns.loosened, frame)] or [columns.nothing(name, frame.height)] for frame in frames
     ]
     return pl.concat(map(pl.DataFrame, loose), how="diagonal_relaxed", rechunk=True)
+
+
+def spliced(old: pl.DataFrame, kept: Bools, new: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    """Returns `old` with `new` in the given rows, and nulls in the others that are not `kept`.
+
+    What is not kept may be of another type than `new`.
+    """
+    kept_rows = kept.nonzero()[0]
+    sources = np.full(old.height, len(kept_rows) + len(rows))
+    sources[kept_rows] = np.arange(len(kept_rows))
+    sources[rows] = len(kept_rows) + np.arange(len(rows))
+    return take(stack([take(old, kept_rows), new, blank(1)]), sources)
+
+
+def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    column = frame.get_column(name, default=None)
+    return columns.nothing(name, frame.height) if column is None else column
+
+
+def with_columns(frame: pl.DataFrame, changed: Sequence[pl.Series]) -> pl.DataFrame:
+    """Adds or replaces columns, and drops those that then have no value."""
+    merged = {column.name: column for column in (*frame, *changed)}
+    filled = [column for column in merged.values() if column.null_count() < len(column)]
+    return pl.DataFrame(filled) if filled else blank(frame.height)
 
 
 def to_bytes(frame: pl.DataFrame) -> bytes:

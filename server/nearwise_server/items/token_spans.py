@@ -4,28 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.core.arrays import Bools, Bytes, Codes, Ints, offsets_of
+from nearwise_server.core.arrays import Bytes, Codes, Ints, offsets_of
 from nearwise_server.core.hashing import empty_table
-from nearwise_server.core.limits import check_limit
-from nearwise_server.items.characters import (
-    ASCII_CLASSES,
-    LETTER,
-    MARK,
-    SEPARATOR,
-    UNSPACED,
-    all_classes,
-)
+from nearwise_server.core.limits import DISTINCT_TOKENS, TEXT_BYTES, TOKENS, check_limit
+from nearwise_server.items.characters import LETTER, MARK, SEPARATOR, UNSPACED
 from nearwise_server.jit.decorators import inline, kernel
 
 # How a run of a script without spaces is split.
 WHOLE_RUNS, CHARACTERS, CHARACTERS_AND_PAIRS = range(3)
 
-TEXT_BYTES = 128 << 20
-TOKENS = 64_000_000
-DISTINCT_TOKENS = 1 << 23
-
 _END_OF_TEXT = 0xFF  # No UTF-8 has this byte.
-_SPACE, _NEWLINE = b" \n"
+_SPACE, _NEWLINE, _PLUS, _SHARP, _A, _Z = b" \n+#az"
 _FIRST_CAPACITY = 1 << 14
 _BLOCK = 8  # Spans are read in blocks of so many bytes, so every buffer has that many to spare.
 
@@ -55,9 +44,8 @@ def _character_at(utf8: Bytes, classes: Bytes, at: int) -> tuple[int, int]:
 
 
 @kernel
-def _find_words(
-    utf8: Bytes, classes: Bytes, mode: int, longest: int, starts: Codes, ends: Codes, offsets: Ints
-) -> int:
+def _find_words(classes: Bytes, mode: int, longest: int, keep_signs: bool, words: Spans) -> int:
+    utf8, starts, ends, offsets = words
     count = text = at = 0
     pair_start = pair_middle = -1
     also_joins = UNSPACED if mode == WHOLE_RUNS else LETTER
@@ -76,6 +64,8 @@ def _find_words(
             if not ((kind == LETTER or kind == also_joins) and not alone) and kind != MARK:  # noqa: SIM109
                 break
             at += length
+        if keep_signs and at - start == 1 and _A <= utf8[start] <= _Z:
+            at += 2 if utf8[at] == _PLUS and utf8[at + 1] == _PLUS else int(utf8[at] == _SHARP)
         if alone and mode == CHARACTERS_AND_PAIRS:
             if pair_middle == start:
                 starts[count], ends[count] = pair_start, at
@@ -86,19 +76,27 @@ def _find_words(
     return count
 
 
-def find_words(texts: list[str], mode: int, longest: int) -> Spans:
-    """Splits normalised texts into words, cutting those of over `longest` characters."""
+def find_words(
+    texts: list[str], classes: Bytes, mode: int, longest: int, *, keep_signs: bool
+) -> Spans:
+    """Splits normalised texts into words, cutting those of over `longest` characters.
+
+    With `keep_signs`, a word of one letter takes in a ++ or # that follows, as in C++ and C#.
+    """
     buffer = bytearray([_END_OF_TEXT]).join([*map(str.encode, texts), bytes(_BLOCK)])
     check_limit("the size in bytes of the normalised text", len(buffer), TEXT_BYTES)
-    classes = ASCII_CLASSES if all(map(str.isascii, texts)) else all_classes()
     utf8, offsets = np.frombuffer(buffer, np.uint8), np.zeros(len(texts) + 1, np.int64)
     starts, ends = np.empty(len(utf8), np.int32), np.empty(len(utf8), np.int32)
-    count = _find_words(utf8, classes, mode, longest, starts, ends, offsets)
+    count = _find_words(classes, mode, longest, keep_signs, Spans(utf8, starts, ends, offsets))
     return Spans(utf8, starts[:count], ends[:count], offsets)
 
 
-def select(spans: Spans, keep: Bools) -> Spans:
-    return Spans(spans.utf8, spans.starts[keep], spans.ends[keep], offsets_of(keep)[spans.offsets])
+def spelt_out(tokens: list[str], codes: Codes, offsets: Ints) -> Spans:
+    """Undoes `intern`."""
+    parts = list(map(str.encode, tokens))
+    bounds = offsets_of(np.fromiter(map(len, parts), np.int64, len(parts))).astype(np.int32)
+    utf8 = np.frombuffer(bytearray().join([*parts, bytes(_BLOCK)]), np.uint8)
+    return Spans(utf8, bounds[codes], bounds[codes + 1], offsets)
 
 
 @kernel

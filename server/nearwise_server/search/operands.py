@@ -1,17 +1,14 @@
 """Brings a call's operands, inline or stored, into one space of features."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes
 from nearwise_server.core.errors import InvalidInput
-from nearwise_server.core.keys import NO_KEYS, KeyIndex, Keys
-from nearwise_server.items.attributes import Attributes
+from nearwise_server.core.keys import KeyIndex, Keys
 from nearwise_server.items.batch import Batch, first_names
-from nearwise_server.items.coding import FeatureSpace, dense_rows, sparse_rows
-from nearwise_server.items.records import record_rows
-from nearwise_server.items.rows import Describe, Rows
+from nearwise_server.items.layout import Coded, Layout, code_batches
+from nearwise_server.items.rows import Describe
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.fitting import check_reads_records, fit
 from nearwise_server.measures.measure import Measure
@@ -41,7 +38,7 @@ def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -
         for position, operand in enumerate(operands)
         if isinstance(operand.source, Batch)
     }
-    rows, space, dense, width, attributes = _coded(snapshot, measure, list(inline.values()))
+    rows, space, layout = _coded(snapshot, measure, list(inline.values()))
     sides: list[Side] = []
     ids: list[Codes | None] = []
     for position, operand in enumerate(operands):
@@ -55,20 +52,12 @@ def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -
             sides.append(snapshot.side(items))
             ids.append(items.ids)
     statistics = None if snapshot is None else snapshot.statistics
-    return Bound(fit(measure, statistics, space, dense, width, attributes), sides, ids)
-
-
-class _Coded(NamedTuple):
-    rows: list[Rows]
-    space: FeatureSpace
-    dense: bool
-    width: int
-    attributes: Attributes | None = None
+    return Bound(fit(measure, statistics, space, *layout), sides, ids)
 
 
 def _coded(
     snapshot: Snapshot | None, measure: Measure, batches: list[tuple[Batch, Describe]]
-) -> _Coded:
+) -> Coded:
     vocabulary = _NO_VOCABULARY if snapshot is None else snapshot.vocabulary
     if snapshot is not None:
         check_reads_records(measure, snapshot.attributes is not None)
@@ -76,19 +65,15 @@ def _coded(
         if snapshot is None and not measure.attributes:
             raise InvalidInput("gower needs a `schema` for its records, or a collection")
         schema = measure.attributes if snapshot is None else snapshot.attributes or ()
-        rows, attributes, space = record_rows(batches, schema, vocabulary)
-        return _Coded(rows, space, True, len(attributes), attributes)
+        return code_batches(batches, Layout(True, 0, schema), vocabulary, keep_zeros=True)
     names = snapshot.names if snapshot is not None else ()
     if names := names or first_names(batch for batch, _ in batches):
         batches = [(batch.arranged_as(names), describe) for batch, describe in batches]
     filled = [named for named in batches if len(named[0])]
     dense = snapshot.dense if snapshot is not None else all(batch.is_matrix for batch, _ in filled)
-    width = _common_width(filled, snapshot, dense)
-    if dense:
-        rows = [dense_rows(batch, width, describe) for batch, describe in batches]
-        return _Coded(rows, FeatureSpace(vocabulary, NO_KEYS), dense, width)
+    layout = Layout(dense, _common_width(filled, snapshot, dense), None)
     # A zero names a feature of an inline pair's support; a collection's support is its own.
-    return _Coded(*sparse_rows(batches, vocabulary, keep_zeros=snapshot is None), dense, width)
+    return code_batches(batches, layout, vocabulary, keep_zeros=snapshot is None)
 
 
 def _describer(noun: str, batch: Batch) -> Describe:

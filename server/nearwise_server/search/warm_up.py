@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nearwise_server.collection.segments import Items
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.keys import NO_KEYS, KeyIndex
 from nearwise_server.items import metadata, text

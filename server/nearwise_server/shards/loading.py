@@ -7,7 +7,7 @@ from operator import add, attrgetter
 from typing import Any
 
 from nearwise_server.catalog.state import CHUNK_BYTES
-from nearwise_server.collection.segments import Items
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Counts, Snapshot
 from nearwise_server.core.arrays import Codes
 from nearwise_server.items.metadata import Schema, common_type

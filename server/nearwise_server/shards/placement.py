@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nearwise_server.collection.segments import Items
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Bools, Codes, Ints
 from nearwise_server.prefilter.best_first import NO_ID

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nearwise_server.collection.segments import Items
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.cache import Cache
@@ -63,6 +63,11 @@ class RemoteShares:
 
     def without(self, ids: Codes) -> RemoteShares:
         calls = [Call(share.removed, self.held, place.own(ids)) for place in self.cluster.places]
+        return self.made_by(self.cluster, calls, self.known_ids)
+
+    def annotated(self, items: Items) -> RemoteShares:
+        places = self.cluster.places
+        calls = [Call(Snapshot.annotated, self.held, place.own_items(items)) for place in places]
         return self.made_by(self.cluster, calls, self.known_ids)
 
     def with_items(self, numbering: Snapshot, items: Items) -> RemoteShares:

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwise_server.catalog.collections.log import last_entries
-from nearwise_server.collection.segments import Items, concatenate_items
+from nearwise_server.catalog.collections.log import surviving
+from nearwise_server.collection.items import Items, concatenate_items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.keys import Keys
 from nearwise_server.core.memory import MemoryGuard
+from nearwise_server.items import metadata
 from nearwise_server.items.filters import Where
-from nearwise_server.items.rows import NO_ROWS, Rows
+from nearwise_server.items.rows import Rows
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.ranking.hits import Hits
 from nearwise_server.ranking.options import SearchOptions
@@ -29,7 +30,7 @@ from nearwise_server.search.plan import Plan, QueryStats
 # that a cancelled call leaves behind.
 MOST_SECONDS, MOST_HITS = 1.0, 1 << 20
 
-# Items that were put, or the ids that were deleted.
+# Items that were put, new metadata (items without rows), or the ids that were deleted.
 Change = Items | Codes
 
 
@@ -54,13 +55,18 @@ def loaded(dense: bool, news: NewKeys, batches: list[list[Change]]) -> Snapshot:
     """Keeps each id's last change. Applied one by one, changes could clash in their metadata."""
     changes = [change for batch in batches for change in batch]
     ids = [change.ids if isinstance(change, Items) else change for change in changes]
-    last = last_entries([codes.astype(np.int64) for codes in ids])
-    runs = [
-        change if len(rows) == len(change) else change.take(rows)
-        for change, rows in zip(changes, last, strict=True)
-        if isinstance(change, Items) and len(rows)
-    ]
-    return _informed(Snapshot(dense), news).with_items(concatenate_items(runs))
+    relabels = [isinstance(change, Items) and not change.has_rows for change in changes]
+    left = surviving([codes.astype(np.int64) for codes in ids], relabels)
+    puts: list[Items] = []
+    labels: list[Items] = []
+    for change, is_relabel, (whole, bare) in zip(changes, relabels, left, strict=True):
+        if isinstance(change, Items) and len(whole):
+            run = change if len(whole) == len(change) else change.take(whole)
+            (labels if is_relabel else puts).append(run)
+        if isinstance(change, Items) and len(bare):
+            puts.append(replace(change.take(bare), metadata=metadata.blank(len(bare))))
+    share = _informed(Snapshot(dense), news).with_items(concatenate_items(puts))
+    return share.annotated(concatenate_items(labels)) if labels else share
 
 
 def _informed(share: Snapshot, news: NewKeys) -> Snapshot:
@@ -71,11 +77,8 @@ def _informed(share: Snapshot, news: NewKeys) -> Snapshot:
 
 def fetch(share: Snapshot, ids: Codes, with_rows: bool) -> tuple[Items, Ints]:
     """Returns an item for each id, and the positions of those that are of use."""
-    positions = np.arange(len(ids))
-    if not with_rows:
-        return Items(ids, NO_ROWS, share.metadata_of(ids)), positions
-    items, missing = share.gather(ids)
-    return items, np.delete(positions, missing)
+    items, missing = share.gather(ids, with_rows=with_rows)
+    return items, np.delete(np.arange(len(ids)), missing)
 
 
 def live_ids(share: Snapshot, where: Where | None, skip_empty: bool) -> Codes:

@@ -10,7 +10,7 @@ import numpy as np
 
 from nearwise_server.catalog.collections.log import read_log
 from nearwise_server.catalog.state import Chunk
-from nearwise_server.collection.segments import Items
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.parallel import spans
@@ -68,15 +68,15 @@ class ShardedSnapshot(RemoteSnapshot):
             for trait, items in examples.items()
         }
 
-    def without(self, ids: Codes) -> Self:
-        tally = self.tally
+    def _stored_among(self, ids: Codes) -> Iterator[Items]:
         for start, stop in spans(len(ids), self._run_length):
-            for items, _, rows in self._sources(ids[start:stop], with_rows=True):
-                tally = tally.moved(items.take(rows), -1, len(tally.frequencies))
-        if tally is self.tally:
-            return self
-        remote = self.remote.without(ids)
-        return replace(self, remote=remote, tally=tally, schema=self._schema_left(tally))
+            yield from super()._stored_among(ids[start:stop])
+
+    def _dropping(self, ids: Codes) -> Self:
+        return replace(self, remote=self.remote.without(ids))
+
+    def _annotating(self, items: Items) -> Self:
+        return replace(self, remote=self.remote.annotated(items))
 
     def refilled(self, runs: Iterable[Items], width: int) -> Self:
         loader = Loader(self.remote.cluster)
@@ -100,10 +100,10 @@ def replay(cluster: Cluster, empty: Snapshot, log: Iterable[Chunk]) -> ShardedSn
     """Numbers a log's keys chunk by chunk, and passes its rows on."""
     numbering, loader = empty, Loader(cluster)
     for chunk in log:
-        numbering, items = read_log(numbering, [chunk])
-        if items is not None:
+        numbering, *changes = read_log(numbering, [chunk])
+        for items in filter(None, changes):
             loader.add(items)
-        elif isinstance(deleted := chunk.get("deleted"), np.ndarray):
+        if isinstance(deleted := chunk.get("deleted"), np.ndarray):
             loader.delete(numbering.ids.find(deleted))
     known = {field.name: getattr(numbering, field.name) for field in fields(numbering)}
     return ShardedSnapshot(**known | loader.finish(numbering))

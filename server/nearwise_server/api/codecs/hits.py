@@ -9,6 +9,7 @@ from nearwise.v1 import search_service_pb2 as pb
 from nearwise.wire import put_array
 from nearwise_server.api.codecs.keys import encode_keys, encoded_sizes_at
 from nearwise_server.api.codecs.tables import encode_records, encode_table
+from nearwise_server.api.codecs.texts import encode_texts, encoded_text_sizes
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, cut_by_size, offsets_of, row_of
 from nearwise_server.core.errors import LimitExceeded
@@ -24,7 +25,8 @@ _DEFAULT_CLIENT_LIMIT = (4 << 20) - 4096
 # Metadata is looked up for this many hits at a time, which bounds the memory that it takes.
 _HITS_PER_LOOKUP = 4096
 
-_Lookup = Callable[[Codes], pl.DataFrame]
+# Cuts hits into spans that fit a reply, each with a part that lacks only its ids and scores.
+_Parts = Callable[[Codes], Iterator[tuple[int, int, pb.HitRows]]]
 
 
 def encode_hits(
@@ -35,8 +37,13 @@ def encode_hits(
     field = "text" if snapshot.ids.order.are_strings else "integer"
     for key, score in zip(snapshot.ids.keys[hits.ids].tolist(), hits.scores.tolist(), strict=True):
         setattr(reply.hits.add(score=score).id, field, key)
-    if metadata_of := _metadata_lookup(snapshot, options):
-        encode_records([hit.metadata for hit in reply.hits], metadata_of(hits.ids))
+    if _wants_metadata(options) or options.with_text:
+        items = snapshot.annotations_of(hits.ids)
+        if _wants_metadata(options):
+            encode_records([hit.metadata for hit in reply.hits], _chosen(items.metadata, options))
+        if options.with_text and items.texts is not None:
+            _check_fits(int(items.text_sizes.sum()))
+            encode_texts([hit.text for hit in reply.hits], snapshot, items.texts)
     _check_fits(reply.ByteSize())
 
 
@@ -44,20 +51,36 @@ def stored_hit_rows(
     snapshot: Snapshot, chunks: Iterable[Hits], options: pb.SearchOptions
 ) -> Iterator[pb.HitRows]:
     """As `hit_rows`, with what the options ask to have returned of each stored item."""
-    return hit_rows(snapshot.ids, chunks, _metadata_lookup(snapshot, options))
+
+    def annotated_parts(codes: Codes) -> Iterator[tuple[int, int, pb.HitRows]]:
+        for first, last in spans(len(codes), _HITS_PER_LOOKUP):
+            items = snapshot.annotations_of(codes[first:last])
+            frame = _chosen(items.metadata, options)
+            sizes = encoded_sizes_at(snapshot.ids, items.ids) + _SCORE_BYTES + row_sizes(frame)
+            if options.with_text:
+                sizes += encoded_text_sizes(snapshot, items.extents)
+            for start, stop in cut_by_size(sizes, REPLY_PART_BYTES):
+                part = pb.HitRows()
+                if _wants_metadata(options):
+                    encode_table(part.metadata, frame.slice(start, stop - start))
+                if options.with_text:
+                    messages = [part.texts.add() for _ in range(start, stop)]
+                    encode_texts(messages, snapshot, items.extents[start:stop])
+                yield first + start, first + stop, part
+
+    is_annotated = _wants_metadata(options) or options.with_text
+    return hit_rows(snapshot.ids, chunks, annotated_parts if is_annotated else None)
 
 
-def _metadata_lookup(snapshot: Snapshot, options: pb.SearchOptions) -> _Lookup | None:
-    if not options.metadata_fields:
-        return snapshot.metadata_of if options.with_metadata else None
-    fields = dict.fromkeys(options.metadata_fields)
+def _wants_metadata(options: pb.SearchOptions) -> bool:
+    return options.with_metadata or bool(options.metadata_fields)
 
-    def look_up(ids: Codes) -> pl.DataFrame:
-        frame = snapshot.metadata_of(ids)
-        chosen = [frame[name] for name in fields if name in frame]
-        return pl.DataFrame(chosen) if chosen else blank(len(ids))
 
-    return look_up
+def _chosen(frame: pl.DataFrame, options: pb.SearchOptions) -> pl.DataFrame:
+    if options.with_metadata and not options.metadata_fields:
+        return frame
+    chosen = [frame[name] for name in dict.fromkeys(options.metadata_fields) if name in frame]
+    return pl.DataFrame(chosen) if chosen else blank(frame.height)
 
 
 def _check_fits(size: int) -> None:
@@ -66,22 +89,19 @@ def _check_fits(size: int) -> None:
 
 
 def hit_rows(
-    ids: KeyIndex, chunks: Iterable[Hits], metadata_of: _Lookup | None = None
+    ids: KeyIndex, chunks: Iterable[Hits], parts_of: _Parts | None = None
 ) -> Iterator[pb.HitRows]:
     """Yields at least one part, and covers every query."""
     first_query = 0
     for hits in chunks:
         offsets, low = offsets_of(hits.counts), 0
-        for start, stop, frame in (
-            _cut(ids, hits.ids, metadata_of) if offsets[-1] else [(0, 0, None)]
-        ):
+        parts = parts_of(hits.ids) if parts_of else _bare_parts(ids, hits.ids)
+        for start, stop, part in parts if offsets[-1] else [(0, 0, pb.HitRows())]:
             high = len(hits.counts) if stop == offsets[-1] else row_of(offsets, stop) + 1
-            part = pb.HitRows(first_query=first_query + low)
+            part.first_query = first_query + low
             put_array(part, "counts", np.diff(offsets[low : high + 1].clip(start, stop)))
             encode_keys(part.ids, ids.keys.take(hits.ids[start:stop]))
             put_array(part, "scores", hits.scores[start:stop])
-            if frame is not None:
-                encode_table(part.metadata, frame)
             yield part
             low = high - 1
         first_query += len(hits.counts)
@@ -89,22 +109,12 @@ def hit_rows(
         yield pb.HitRows()
 
 
-def _cut(
-    ids: KeyIndex, codes: Codes, metadata_of: _Lookup | None
-) -> Iterator[tuple[int, int, pl.DataFrame | None]]:
-    """Yields spans of hits that fit a part, with their metadata if it is wanted."""
-    if metadata_of is None:
-        if ids.order.are_strings:
-            cuts = cut_by_size(encoded_sizes_at(ids, codes) + _SCORE_BYTES, REPLY_PART_BYTES)
-        else:
-            cuts = spans(len(codes), REPLY_PART_BYTES // (2 * _SCORE_BYTES))
-        yield from ((start, stop, None) for start, stop in cuts)
-        return
-    for first, last in spans(len(codes), _HITS_PER_LOOKUP):
-        frame = metadata_of(codes[first:last])
-        sizes = encoded_sizes_at(ids, codes[first:last]) + _SCORE_BYTES + row_sizes(frame)
-        for start, stop in cut_by_size(sizes, REPLY_PART_BYTES):
-            yield first + start, first + stop, frame.slice(start, stop - start)
+def _bare_parts(ids: KeyIndex, codes: Codes) -> Iterator[tuple[int, int, pb.HitRows]]:
+    if ids.order.are_strings:
+        cuts = cut_by_size(encoded_sizes_at(ids, codes) + _SCORE_BYTES, REPLY_PART_BYTES)
+    else:
+        cuts = spans(len(codes), REPLY_PART_BYTES // (2 * _SCORE_BYTES))
+    return ((start, stop, pb.HitRows()) for start, stop in cuts)
 
 
 def pair_parts(left: Snapshot, right: Snapshot, pairs: Pairs) -> Iterator[pb.JoinResponse]:

@@ -14,6 +14,7 @@ from nearwise_server.api.codecs.keys import decode_key_lists, decode_keys, encod
 from nearwise_server.api.codecs.samples import decode_sample
 from nearwise_server.api.codecs.schemas import decode_schema
 from nearwise_server.api.codecs.tables import decode_table
+from nearwise_server.api.codecs.texts import decode_documents
 from nearwise_server.core.arrays import Codes, Ints, row_of
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.keys import NO_KEYS, Keys, are_strings, factorize
@@ -44,6 +45,8 @@ def decode_items(message: pb.Items, analyzer: Analyzer, noun: str = "item") -> B
             return _decode_dense(message.dense, noun, first)
         case ["records"]:
             frame = decode_table(message.records.table, f"the {noun} list")
+            if analyzer.fields:
+                return decode_documents(frame, analyzer, noun, first)
             return Batch.of_records(Records(frame, decode_schema(message.records.suggested)), first)
     return decode_plain(message.plain, analyzer, noun, first)
 
@@ -71,8 +74,10 @@ def _decode_run(
     if form == "vector":
         return _decode_vectors(items, noun, first)
     if form == "record":
-        table = Table(records=[item.record for item in items])
-        return Batch.of_records(Records(decode_table(table, f"the {noun} list")), first)
+        frame = decode_table(Table(records=[item.record for item in items]), f"the {noun} list")
+        if analyzer.fields:
+            return decode_documents(frame, analyzer, noun, first)
+        return Batch.of_records(Records(frame), first)
     if form == "sample":
         named = [(item.sample, f"{noun} {first + i}") for i, item in enumerate(items)]
         return concatenate_batches([_count_sample(*each) for each in named])

@@ -1,6 +1,6 @@
 """The writes to a collection. Each takes one item or row an id, and returns the next snapshot."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import chain
 
@@ -8,18 +8,25 @@ import numpy as np
 import polars as pl
 
 from nearwise_server.catalog.collections.collection import Collection
-from nearwise_server.catalog.collections.log import delete_chunks, name_chunks, put_chunks
+from nearwise_server.catalog.collections.log import (
+    delete_chunks,
+    name_chunks,
+    put_chunks,
+    relabel_chunks,
+)
 from nearwise_server.catalog.state import Chunk, Edit
-from nearwise_server.collection.segments import Items
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.collection.text_file import encoded
 from nearwise_server.core.arrays import Bools, Bytes, Codes, Ints, offsets_of, row_of
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.keys import Keys, factorize
-from nearwise_server.items import metadata
+from nearwise_server.items import columns, metadata
 from nearwise_server.items.batch import Batch
-from nearwise_server.items.coding import dense_rows, sparse_rows
-from nearwise_server.items.records import check_sizes, record_rows
-from nearwise_server.items.rows import Describe, Rows
+from nearwise_server.items.filters import AllOf, Not, Where
+from nearwise_server.items.layout import code_batches
+from nearwise_server.items.records import check_sizes
+from nearwise_server.items.rows import NO_ROWS, Describe, Rows
 from nearwise_server.measures.scorer import Side
 
 
@@ -32,6 +39,7 @@ def upsert(
 ) -> Edit[Collection]:
     """Stored metadata stays if there is no `frame`, and in the rows that are `kept`."""
     _check_distinct(keys)
+    _check_has_fields(collection, keys, batch)
     snapshot, ids, rows = _coded(collection.snapshot, keys, batch, keep_zeros=False)
     if frame is None:
         frame = snapshot.metadata_of(ids)
@@ -42,11 +50,16 @@ def upsert(
         frame = metadata.take(
             both, np.where(kept, len(ids) + kept.cumsum() - 1, np.arange(len(ids)))
         )
-    return _put(collection, snapshot, Items(ids, rows, frame), batch.forms)
+    is_kept = batch.texts and collection.config.store_text
+    texts = snapshot.texts.append(*encoded(batch.texts)) if is_kept else None
+    return _put(collection, snapshot, Items(ids, rows, frame, texts), batch.forms)
 
 
 def update(collection: Collection, keys: Keys, batch: Batch, mode: str) -> Edit[Collection]:
-    """Changes the named features: `mode` is "set", "add" or "remove"."""
+    """Changes the named features: `mode` is "set", "add" or "remove".
+
+    The item's kept text is dropped, since its features no longer follow from that.
+    """
     if collection.snapshot.dense:
         raise InvalidInput("update is for sparse collections; upsert the whole item")
     snapshot, ids, changes = _coded(collection.snapshot, keys, batch, keep_zeros=True)
@@ -67,16 +80,81 @@ def update(collection: Collection, keys: Keys, batch: Batch, mode: str) -> Edit[
 
 def set_metadata(collection: Collection, keys: Keys, frame: pl.DataFrame) -> Edit[Collection]:
     _check_distinct(keys)
-    items = collection.snapshot.get(keys)
-    return _put(collection, collection.snapshot, replace(items, metadata=frame))
+    return _relabel(collection, collection.snapshot.get(keys, with_rows=False).ids, frame)
+
+
+def patch_metadata(
+    collection: Collection, keys: Keys, frame: pl.DataFrame, removed: Mapping[str, Ints]
+) -> Edit[Collection]:
+    """Removes fields, and those nested in them, at some positions. Then sets `frame`'s values."""
+    _check_distinct(keys)
+    items, changed = collection.snapshot.get(keys, with_rows=False), []
+    for name in dict.fromkeys([*items.metadata.columns, *frame.columns]):
+        gone = [rows for field, rows in removed.items() if f"{name}.".startswith(f"{field}.")]
+        if gone or name in frame:
+            old, new = (metadata.column_of(each, name) for each in (items.metadata, frame))
+            changed.append(_patched(old, new, gone, _describer(keys)))
+    return _relabel(collection, items.ids, metadata.with_columns(items.metadata, changed))
+
+
+def _patched(old: pl.Series, new: pl.Series, gone: list[Ints], describe: Describe) -> pl.Series:
+    is_set = columns.present(new)
+    if is_set.all():
+        return new
+    kept = columns.present(old) & ~is_set
+    for rows in gone:
+        kept[rows] = False
+    # Splicing would quietly convert between types that conflict.
+    held = metadata.merged_schema({}, old.filter(pl.Series(kept)).to_frame(), describe)
+    metadata.merged_schema(held, new.to_frame(), describe)
+    values = new.drop_nulls().to_frame()
+    return metadata.spliced(old.to_frame(), kept, values, is_set.nonzero()[0]).to_series()
+
+
+def _relabel(collection: Collection, ids: Codes, frame: pl.DataFrame) -> Edit[Collection]:
+    items = Items(ids, NO_ROWS, frame)
+    after = collection.snapshot.annotated(items)
+    return Edit(replace(collection, snapshot=after), relabel_chunks(after, items), len(ids))
 
 
 def delete(collection: Collection, keys: Keys) -> Edit[Collection]:
+    ids = np.unique(collection.snapshot.ids.find(keys))
+    return _delete(collection, ids[ids >= 0])
+
+
+def delete_where(collection: Collection, where: Where) -> Edit[Collection]:
+    if _outcome(where):
+        raise InvalidInput(
+            "the `where` of a delete is empty, so any item would pass it; to remove every item, "
+            "create the collection again with `replace`"
+        )
+    return _delete(collection, collection.snapshot.live_ids(where))
+
+
+def _outcome(where: Where) -> bool | None:
+    """Returns what a filter says of every item, or None if that depends on the item."""
+    if isinstance(where, Not):
+        return None if (inner := _outcome(where.part)) is None else not inner
+    if not isinstance(where, AllOf):
+        return None
+    outcomes = set(map(_outcome, where.parts))
+    return False if False in outcomes else None if None in outcomes else True
+
+
+def _delete(collection: Collection, ids: Codes) -> Edit[Collection]:
     before = collection.snapshot
-    ids = np.unique(before.ids.find(keys))
     after = before.without(ids).tidied()
-    chunks = delete_chunks(before.ids.keys[ids[ids >= 0]])
-    return _edit(collection, after, chunks, len(before) - len(after))
+    return _edit(collection, after, delete_chunks(before.ids.keys[ids]), len(before) - len(after))
+
+
+def _check_has_fields(collection: Collection, keys: Keys, batch: Batch) -> None:
+    """One text could be meant for any of the fields, which weigh differently."""
+    if names := collection.config.analyzer.field_names:
+        for row in (row for row, text in enumerate(batch.texts) if isinstance(text, str)):
+            raise InvalidInput(
+                f"{_describer(keys)(row)} is one text, but this collection has fields; "
+                f"give a dict such as {{{quote(names[0])}: text}}"
+            )
 
 
 def _describer(keys: Keys) -> Describe:
@@ -99,20 +177,19 @@ def _coded(
         snapshot = replace(snapshot, names=snapshot.names or batch.names)
         batch = batch.arranged_as(snapshot.names)
     named = [(batch, _describer(keys))]
-    if snapshot.attributes is not None:
-        (rows,), attributes, space = record_rows(named, snapshot.attributes, snapshot.vocabulary)
+    (rows,), space, layout = code_batches(
+        named, snapshot.layout, snapshot.vocabulary, keep_zeros=keep_zeros
+    )
+    if layout.attributes is not None:
         check_sizes(*named[0])
-        vocabulary = snapshot.vocabulary.extended(space.unknown)
-        snapshot = replace(
-            snapshot, attributes=attributes, width=len(attributes), vocabulary=vocabulary
-        )
-    elif snapshot.dense:
-        rows = dense_rows(batch, snapshot.width, _describer(keys))
-        snapshot = replace(snapshot, width=snapshot.width or (len(batch) and batch.width) or 0)
-    else:
-        (rows,), space = sparse_rows(named, snapshot.vocabulary, keep_zeros=keep_zeros)
-        snapshot = replace(snapshot, vocabulary=snapshot.vocabulary.extended(space.unknown))
-    return replace(snapshot, ids=snapshot.ids.extended(new_ids)), ids, rows
+    snapshot = replace(
+        snapshot,
+        ids=snapshot.ids.extended(new_ids),
+        vocabulary=snapshot.vocabulary.extended(space.unknown),
+        width=layout.width,
+        attributes=layout.attributes,
+    )
+    return snapshot, ids, rows
 
 
 def _combined(stored: Rows, changes: Rows, targets: Ints, *, add: bool) -> Rows:
