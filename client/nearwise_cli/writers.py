@@ -44,9 +44,10 @@ def of_graph(graph: nw.Graph[Any]) -> Content:
 
 def of_collection(collection: nw.Collection[Any], report: Callable[[int, int], None]) -> Content:
     info = collection.info()
-    parts, fields = [], []
+    parts, fields, texts = [], [], []
     for batch in collection.scan_batches():
-        parts.append(replace(batch, metadata=[]).to_polars())
+        parts.append(replace(batch, metadata=[], texts=[]).to_polars())
+        texts += batch.texts
         fields += batch.metadata
         report(len(fields), info.item_count)
     # Fields may have been added or removed during the scan.
@@ -58,9 +59,16 @@ def of_collection(collection: nw.Collection[Any], report: Callable[[int, int], N
         settings.setdefault("schema", info.schema)
     if info.analyzer != nw.Analyzer():
         settings["analyzer"] = info.analyzer
-    options = {"id": id_name, _PARTS[info.kind]: item_name}
-    frame = frame.hstack(metadata.get_columns()).sort(id_name)
-    return Content(frame, options, settings, getattr(info, "columns", []))
+    settings |= {"fields": info.fields} if info.fields else {}
+    settings |= {} if info.store_text else {"store_text": False}
+    options: dict[str, Any] = {"id": id_name, _PARTS[info.kind]: item_name}
+    frame = frame.hstack(metadata.get_columns())
+    for name in (info.fields or ["text"]) if any(text is not None for text in texts) else ():
+        values = [text.get(name) if isinstance(text, dict) else text for text in texts]
+        column = pl.Series(_free_name(name, frame), values, pl.String)
+        frame = frame.hstack([column])
+        options.setdefault("texts", []).append(column.name)
+    return Content(frame.sort(id_name), options, settings, getattr(info, "columns", []))
 
 
 def _joined(parts: list[pl.DataFrame], info: nw.CollectionInfo) -> pl.DataFrame:
@@ -118,6 +126,11 @@ def _flattened(content: Content) -> tuple[pl.DataFrame, dict[str, str]]:
     frame, options = content.frame, content.options
     if item := options.get("feature"):
         frame = frame.explode(item, empty_as_null=True)
+        # An item's text is on its first row alone, or the file would grow with its square.
+        is_first = pl.col(options["id"]).is_first_distinct()
+        frame = frame.with_columns(
+            pl.when(is_first).then(pl.col(name)) for name in options.get("texts", ())
+        )
     elif item := options.get("vector"):
         positions = [f"x{position}" for position in range(len(frame[item][0]) if len(frame) else 1)]
         frame = frame.with_columns(pl.col(item).list.to_struct(fields=content.columns or positions))

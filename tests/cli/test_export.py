@@ -23,6 +23,12 @@ COLLECTIONS = {
         "weighting": "tfidf",
         "analyzer": nw.Analyzer(max_n=2, stop_words=["the"]),
     },
+    "fields and weights": {
+        "ids": [1, 2, 3],
+        "items": [{"id": "=Apples", "body": "red\n'"}, {"body": ""}, {"red": 2.5}],
+        "fields": {"id": 2, "body": 1},
+        "analyzer": nw.Analyzer(stem="english", rules=1),
+    },
     "distributions": {
         "ids": [3, -1, 2**62],
         "items": [{1: 10 / 3, 2: 7}, {2: 30}, {1: 5, 4_000_000_000: 1e300}],
@@ -62,7 +68,7 @@ COLLECTIONS = {
 
 
 def contents(collection):
-    stored = {key: (repr(item), fields) for key, item, fields in collection.scan()}
+    stored = {each.id: (repr(each.item), each.metadata, each.text) for each in collection.scan()}
     answers = {key: list(collection.search(id=key)) for key in stored}
     return (
         dataclasses.replace(collection.info(), name="", revision=0, memory_bytes=0),

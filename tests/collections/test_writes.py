@@ -60,8 +60,7 @@ def test_metadata_stays_unless_it_is_given(counts):
     counts.upsert(["a"], [{"w"}], [{"n": "a field that nothing else has may change its type"}])
     assert counts.info().metadata_fields == {"n": "text"}
     counts.delete(["a"])
-    with pytest.raises(nw.InvalidInput, match="'n'"):
-        counts.search({"x"}, where={"n": 1})
+    assert counts.info().metadata_fields == {}
 
 
 def test_a_stored_item_that_a_measure_cannot_read_is_named_until_it_is_gone(client, name):

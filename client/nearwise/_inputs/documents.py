@@ -7,10 +7,10 @@ import numpy as np
 
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs import foreign
-from nearwise._inputs.items import as_rows
+from nearwise._inputs.items import as_rows, plain_rows
 from nearwise._inputs.records import as_records
 from nearwise._inputs.rows import Rows
-from nearwise._inputs.scalars import as_numbers, check_text, is_missing
+from nearwise._inputs.scalars import as_numbers, at, check_text, is_missing
 from nearwise._inputs.tables import Table
 from nearwise._types import Ints, ItemsLike, TableLike
 
@@ -49,6 +49,8 @@ def as_documents(items: ItemsLike, field: str, names: Sequence[str]) -> Rows:
         items = [_named(row, names, f"{field}[{position}]") for position, row in enumerate(items)]
     elif not any(map(_has_text, items)):
         return as_rows(items, field)
+    elif not all(map(_has_text, items)):
+        return plain_rows(list(items), at(field))
     return as_records(items, field)
 
 

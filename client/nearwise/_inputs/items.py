@@ -63,7 +63,7 @@ def one_item(item: ItemLike, name: str, *, records: bool = False) -> Rows:
         return one_record(item, name)
     if foreign.is_scipy(item):
         return _scipy_rows(one_row(item, name), lambda _: name)
-    return _plain_rows([item], lambda _: name)
+    return plain_rows([item], lambda _: name)
 
 
 def as_rows(items: ItemsLike, field: str, *, records: bool = False) -> Rows:
@@ -115,7 +115,7 @@ def _list_rows(items: list[Any], label: Label) -> Rows:
     if items and all(map(foreign.is_scipy, items)) and len({each.shape for each in items}) == 1:
         rows = [one_row(item, label(position)) for position, item in enumerate(items)]
         return _scipy_rows(sys.modules["scipy.sparse"].vstack(rows, "csr"), label)
-    return _plain_rows(items, label)
+    return plain_rows(items, label)
 
 
 def _with_empty_gaps(items: list[Any]) -> list[Any]:
@@ -136,7 +136,7 @@ def _flattened(rows: list[Any]) -> tuple[Ints, list[Any]]:
     return foreign.offsets_of(list(map(len, rows))), list(_flatten(rows))
 
 
-def _plain_rows(items: list[Any], label: Label) -> Rows:
+def plain_rows(items: list[Any], label: Label) -> Rows:
     messages = [items_pb2.Item() for _ in items]
     for position, (message, item) in enumerate(zip(messages, items, strict=True)):
         write_item(message, item, label(position))

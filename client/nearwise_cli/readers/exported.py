@@ -1,9 +1,10 @@
 """What `nearwise export` writes: plain columns, and a description of what they hold.
 
 The description is JSON, in a Parquet file's footer or in `NAME.csv.nearwise.json` beside a CSV.
-It has `version`, `options` (the columns of ids and items, or a graph's direction), `settings`
-(keywords of `create_collection`) and `columns` (the names of vectors' positions). Beside a CSV it
-also has `csv`: the file's SHA-256, its columns' types, what joins lists, and the item's columns.
+It has `version`, `options` (the columns of ids, items and kept texts, or a graph's direction),
+`settings` (keywords of `create_collection`) and `columns` (the names of vectors' positions). Beside
+a CSV it also has `csv`: the file's SHA-256, its columns' types, what joins lists, and the item's
+columns. Version 1 has no texts, and its tokens follow an analyser's first rules.
 """
 
 import dataclasses
@@ -26,7 +27,7 @@ from nearwise_cli.readers.source import Source
 from nearwise_cli.readers.tables import POLARS_FAILURES
 
 FOOTER_KEY = "nearwise"
-_VERSION = 1
+_VERSION = 2
 _NOT_SETTINGS = {"client", "name", "exist_ok", "replace", "ids", "items", "metadata"}
 _CLASSES = (
     *("Additive", "Analyzer", "Dirichlet", "JelinekMercer"),
@@ -58,11 +59,14 @@ def read_exported(source: Source, file_type: str, options: Options) -> FileItems
     failures = ValueError, TypeError, LookupError, AttributeError, *POLARS_FAILURES
     with source.parsing("as an export", *failures):
         described = json.loads(text)
-        if described["version"] != _VERSION:
+        if described["version"] not in (1, _VERSION):
             raise ValueError("it needs a newer version of Nearwise")
         parts, settings = described["options"], _from_json(described["settings"])
         if _NOT_SETTINGS & settings.keys() or (options.graph and not parts.get("graph")):
             raise ValueError("its settings do not fit")
+        if described["version"] == 1 and "feature" in parts:
+            analyzer = settings.get("analyzer", nw.Analyzer())
+            settings["analyzer"] = dataclasses.replace(analyzer, rules=1)
         if file_type == "parquet":
             frame = pl.read_parquet(io.BytesIO(source.data))
         elif described["csv"]["sha256"] == hashlib.sha256(source.data).hexdigest():
@@ -79,7 +83,7 @@ def read_exported(source: Source, file_type: str, options: Options) -> FileItems
 
 
 def _items(
-    frame: pl.DataFrame, parts: dict[str, str], settings: dict[str, Any], names: list[str] | None
+    frame: pl.DataFrame, parts: dict[str, Any], settings: dict[str, Any], names: list[str] | None
 ) -> FileItems:
     ids = frame.drop_in_place(parts["id"])
     column = frame.drop_in_place(parts.get("record") or parts.get("vector") or parts["feature"])
@@ -96,8 +100,21 @@ def _items(
             # Only vectors bring the names of their positions.
             items = np.zeros((len(ids), len(names)))
             items[np.arange(len(ids)).repeat(column.list.len()), features] = weights
+    if texts := [frame.drop_in_place(name) for name in parts.get("texts", ())]:
+        items = _with_texts(column, texts, list(settings.get("fields", ())))
     metadata = frame if frame.width else None
     return FileItems(ids, items, metadata, settings, names if len(ids) else None)
+
+
+def _with_texts(entries: pl.Series, texts: list[pl.Series], fields: list[str]) -> list[Any]:
+    """Returns each item's text, to be tokenised again, or else its weights."""
+    items: list[Any] = []
+    for position, row in enumerate(zip(*texts, strict=True)):
+        if all(text is None for text in row):
+            items.append({each["feature"]: each["weight"] for each in entries[position]})
+        else:
+            items.append(dict(zip(fields, row, strict=True)) if fields else row[0])
+    return items
 
 
 def _read_csv(data: bytes, layout: dict[str, Any]) -> pl.DataFrame:

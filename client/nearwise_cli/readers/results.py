@@ -79,7 +79,8 @@ class FileItems(_Result):
                 return f"records of {counted(self.items.width, 'column')}"
             case nw.SparseRows(features=features, weights=weights):
                 return f"{'sets' if weights is None else 'sparse'}, with {len(features):,} entries"
-        return "text" if self.items.dtype == pl.String else "lists of tokens"
+        is_text = isinstance(self.items, list) or self.items.dtype == pl.String
+        return "text" if is_text else "lists of tokens"
 
 
 @dataclass(frozen=True)
