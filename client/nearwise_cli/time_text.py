@@ -16,6 +16,8 @@ _WRITTEN = re.compile(
     r"(?:(?:t|,? (?:at )?)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}(?:[.,][0-9]+)?))? ?([ap]m)?"
     r" ?(?:z|utc|gmt)?([+-][0-9]{2}(?::?[0-9]{2})?)?)?"
 )
+_YEAR_LAST = re.compile(r"([a-z ]+ [0-9]{1,2}) ([0-9]{2}:.*) ([0-9]{4})")
+_UNSPACED = re.compile(r"([0-9]{2})([a-z]{3})([0-9]{4})")
 _CENTURY_PIVOT = 69  # As in POSIX, 68 is 2068 and 69 is 1969.
 
 
@@ -25,7 +27,7 @@ def parse_time(text: str, order: str) -> date | None:
         if _is_iso(text):
             moment = datetime.fromisoformat(text)
             return _in_utc(moment) if ":" in text else moment.date()
-        if not (match := _WRITTEN.fullmatch(" ".join(text.lower().split()))):
+        if not (match := _WRITTEN.fullmatch(_rearranged(text))):
             return None
         first, mark, second, third, hour, minute, seconds, half, zone = match.groups()
         day = _day([first, second, third], mark, order)
@@ -36,6 +38,14 @@ def parse_time(text: str, order: str) -> date | None:
         return _in_utc(datetime.fromisoformat(f"{day}T{clock}"))
     except (ValueError, OverflowError):
         return None
+
+
+def _rearranged(text: str) -> str:
+    """Puts C's `Mar 14 09:30:00 2024` and SAS's `14MAR2024` in the usual form."""
+    text = " ".join(text.lower().split())
+    if match := _YEAR_LAST.fullmatch(text):
+        return f"{match[1]} {match[3]} {match[2]}"
+    return " ".join(match.groups()) if (match := _UNSPACED.fullmatch(text)) else text
 
 
 def _in_utc(moment: datetime) -> datetime:

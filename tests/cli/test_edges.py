@@ -69,7 +69,7 @@ def test_a_table_reads_alike_from_a_file_and_any_container(client, name, save, t
         ("home,away,year\n1,2,1999", {}, "do not say where each edge starts .*source"),
         ("boss,worker\n1,2", {"directed": True}, "do not say where each edge starts"),
         ("from,to,cost,distance\n1,2,3,4", {}, "any of the columns cost, distance"),
-        ("from,to,weight\n1,2,3\n2,3,", {}, "other edges have one; .*default.weight"),
+        ("from,to,weight\n1,2,3\n2,3,", {}, "a weight is needed; .*default.weight"),
         ("from,to,cost\n1,2,-1", {}, "cannot be negative"),
         ("from,to,weight\n1,,1\n1,2,1", {}, "but the row has a weight"),
         ("from,to,oneway\n1,2,maybe", {}, "neither one way nor both"),
@@ -105,6 +105,7 @@ def test_networkx_views_and_named_tuples(client, name):
         (multi, (True, PATH)),
         ([row(7, 2, 1), row(8, 3, 2)], (False, UNWEIGHTED)),
         (pd.DataFrame(PATH), (False, PATH)),
+        (nx.to_pandas_adjacency(nx.DiGraph(multi)), (True, UNWEIGHTED)),
         (
             pd.DataFrame(PATH).groupby([0, 1])[2].sum().rename_axis([None] * 2).rename(None),
             (False, PATH),
@@ -165,6 +166,7 @@ edge [ source 1 target 2 weight 5e-05 graphics [ weight 9 ] ] ]"""
             False,
             [("a", "b", 2.5)],
         ),
+        ("a.edges", "from to\n1.0 1.1\n2.0 1.0", False, [("1.0", "1.1"), ("2.0", "1.0")]),
         ("a.adjlist", "1 2 3\n2\n3", False, [(1, 2), (1, 3)]),
         ("out.x", "% asym posweighted\n% 2 3 3\n1 2 4 999\n2 3 5 999", True, PATH),
         ("out.x", "% sym unweighted\n1 2 1 999", False, [(1, 2)]),
@@ -182,6 +184,12 @@ edge [ source 1 target 2 weight 5e-05 graphics [ weight 9 ] ] ]"""
 def test_a_file_is_read_as_it_says(read, plain, file, text, directed, edges):
     data = read(text, file)
     assert (data.directed, sorted(plain(data))) == (directed, edges)
+
+
+def test_attributes_weigh_an_edge_list_that_is_said_to_have_no_header(read, plain):
+    assert plain(read("a b {'weight': 2.5}", "a.txt", graph=True, header=False)) == [
+        ("a", "b", 2.5)
+    ]
 
 
 def test_a_general_matrix_is_directed_even_if_it_happens_to_be_symmetric(read):

@@ -141,6 +141,9 @@ DAY = date(2024, 3, 14)
         (["CHF 1'234.50", "12,34,567.00"], [1234.5, 1234567]),
         (["(2)", "3-", "\uff11\uff10", "4"], [-2, -3, 10, 4]),
         (["$1,200", "$950"], [1200, 950]),
+        (["9.5 kg", "1,200.5 kg"], [9.5, 1200.5]),
+        (["90 min", "2 Seasons"], None),
+        (["Thu Mar 14 09:00:00 +0200 2024", "14MAR2024"], [at(7), at(0)]),
         (["(1999)", "(2004)"], None),
         (["12%", "7.5 %"], [12, 7.5]),
         (["1,234,567", "1,234"], [1234567, 1234]),
@@ -159,8 +162,9 @@ def test_cells_are_read_as_people_mean_them(save, cells, values):
     ("cells", "message"),
     [
         (["01/02/2024", "03/04/2024"], "line 2: .* told apart; pass --dates dmy or --dates mdy"),
-        (["14/03/2024", "15/03/2024", "03/16/2024"], "line 4: .* not a date like the others"),
-        (["2024-03-14", "2024-02-30"], "line 3: .* not a date like the others"),
+        (["14/03/2024", "15/03/2024", "03/16/2024"], "line 4: .* cannot be read as a date"),
+        (["2024-03-14", "2024-02-30"], "line 3: .* cannot be read as a date"),
+        (["14 mars 2024", "3 juin 2023"], "line 2: .* cannot be read as a date"),
         (["9.5", "120", "ask"], "line 4: column 'x' has 'ask', .*--missing"),
         (["$9.5", "€3"], "line 3: column 'x' has '€3', but others are in \\$"),
     ],
@@ -192,8 +196,9 @@ def test_vectors_in_any_wrapping(read, plain, cell):
 def test_what_looks_like_vectors_is_never_compared_as_text(read, plain):
     with pytest.raises(FileError, match=r"line 2: column 'v' has '\.\.\.'"):
         read("id,v\n1,[0.1 0.2 ... 0.9]\n")
-    with pytest.raises(FileError, match="looks like vectors; pass --vector 'v'"):
-        read("id,v\n1,0.1 0.2 0.3\n")
+    for cell in "0.1 0.2 0.3", '"0.1,0.2"', "1 0 1 1":
+        with pytest.raises(FileError, match="looks like vectors; pass --vector 'v'"):
+            read(f"id,v\n1,{cell}\n")
     assert plain(read("id,v\n1,0.1 0.2 0.3\n", vector="v")) == {1: [0.1, 0.2, 0.3]}
 
 

@@ -154,7 +154,7 @@ def choose_ends(
         for name in names
         if name not in given
         and _rank(name, _WEIGHT_NAMES) is None
-        and _fold(name) != _fold(weight or "")
+        and _fold(name) not in ("id", _fold(weight or ""))
     ]
     # Two columns of unknown meaning are the ends, but only names could say which is the start.
     if all(given) or (len(rest) == given.count(None) and (any(given) or not directed)):
@@ -205,7 +205,7 @@ def read_arcs(
         numbers = table.numbers(name)
         if default_weight is not None:
             return np.where(np.isnan(numbers), default_weight, numbers)
-        remedy = f"but other edges have one; {table.option('default_weight')} sets it for all such"
+        remedy = f"but a weight is needed; {table.option('default_weight')} fills such gaps"
         table.refuse(np.isnan(numbers) & is_edge, name, remedy)
         return numbers
 
@@ -232,7 +232,8 @@ def read_arcs(
 def _one_way(table: EdgeTable, is_edge: Bools) -> tuple[list[str], Bools] | None:
     """Returns the column that tells which rows go one way only, if there is one, and those rows."""
     folded = {_fold(name): name for name in table.names}
-    if {"u", "v", "osmid"} <= folded.keys() or {"u", "v", "key", "oneway"} <= folded.keys():
+    is_osmnx = {"u", "v", "osmid"} <= folded.keys() or {"u", "v", "key", "oneway"} <= folded.keys()
+    if is_osmnx and "from" not in folded:  # Its undirected graphs add `from` and `to`.
         return [], is_edge  # OSMnx lists a two-way street once for each way.
     name = folded.get("oneway") or folded.get("directed") or folded.get("type")
     if name is None:

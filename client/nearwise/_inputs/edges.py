@@ -119,6 +119,8 @@ def as_edges(edges: EdgesLike, directed: bool | None, options: EdgeOptions) -> E
         return replace(_view_edges(edges.edges(data=True), directed, options), nodes=nodes)
     if type(edges).__module__.startswith("networkx.") and "Edge" in type(edges).__name__:
         return _view_edges(edges, directed, options)
+    if _is_adjacency_frame(edges):
+        return _adjacency_edges(edges)
     if (table := _as_table(edges)) is not None:
         return _table_edges(table, directed, options)
     rows = foreign.values_of(foreign.in_any_order(edges), "edges")
@@ -262,6 +264,23 @@ def _edges(
     starts, stops = arcs.positions(len(sources))
     lone = np.setdiff1d(np.arange(len(ends)), np.append(starts, stops))
     return Edges(ends.take(starts), ends.take(stops), arcs.weights, ends.take(lone), arcs.directed)
+
+
+def _is_adjacency_frame(edges: Any) -> bool:
+    """Says whether a pandas frame was given the same labels for its rows and its columns."""
+    if not foreign.is_instance(edges, "pandas", "DataFrame"):
+        return False
+    is_labelled = not foreign.is_instance(edges.columns, "pandas", "RangeIndex")
+    return is_labelled and bool(edges.index.equals(edges.columns))
+
+
+def _adjacency_edges(frame: Any) -> Edges:
+    nodes, width = as_keys(frame.index, "nodes"), len(frame)
+    matrix = as_numbers(frame.to_numpy(), lambda cell: f"edges[{cell // width}, {cell % width}]")
+    matrix = np.nan_to_num(matrix.reshape(width, width), posinf=0, neginf=-np.inf)
+    rows, columns = np.nonzero(matrix)
+    directed = bool((matrix != matrix.T).any())
+    return Edges(nodes.take(rows), nodes.take(columns), matrix[rows, columns], nodes, directed)
 
 
 def _scipy_edges(matrix: Any) -> Edges:

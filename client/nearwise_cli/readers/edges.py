@@ -20,7 +20,7 @@ from nearwise_cli.readers.values import numbers_of
 from nearwise_cli.readers.wording import listed
 
 _COMMENTS = re.compile(rb"(\s*[#%][^\r\n]*){0,50}")
-_SNAP = re.compile(rb"^#\s*(un)?directed\b", re.IGNORECASE | re.MULTILINE)
+_SNAP = re.compile(rb"^#\s*(un)?directed(?=\s+graph|\s+network|\s*$)", re.IGNORECASE | re.MULTILINE)
 _KONECT = re.compile(rb"%\s*(sym|asym|bip)[ \t]+(\w+)")
 
 

@@ -55,7 +55,7 @@ _TEXT_STARTS = {
     "dimacs": rb"(c\b.*\n)*p +(sp|edges?|col) +\d+ +\d+",
     "pajek": rb"(?i)\*(vertices|network) ",
     "graphml": rb"(?s)\s*<.{0,2000}?graphml\b",
-    "edgelist": rb"(#.*\n)*[^\s,;]+[ \t,;][^\s,;]+[ \t,;]\{('.*)?\}(\s|$)",
+    "edgelist": rb"(#.*\n)*[^\n{\x22]{3,200}[ \t,;]\{('.*)?\} *(\r|\n|$)",
 }
 
 _FILE_OPTIONS = {"file_type", "encoding", "part"}
@@ -71,7 +71,7 @@ _READERS: dict[str, tuple[_Reader, set[str]]] = {
     "mtx": (sparse.read_matrix_market, {"graph", "directed"} | _JOIN_OPTIONS),
     "npz": (sparse.read_npz, {"graph", "directed"} | _JOIN_OPTIONS),
     "dimacs": (graphs.read_dimacs, _GRAPH_OPTIONS),
-    "edgelist": (graphs.read_edge_list, _GRAPH_OPTIONS),
+    "edgelist": (graphs.read_edge_list, _GRAPH_OPTIONS | {"header", "separator"}),
     "adjlist": (graphs.read_adjacency_list, _GRAPH_OPTIONS),
     "pajek": (graphs.read_pajek, _GRAPH_OPTIONS | {"id"}),
     "graphml": (attributed.read_graphml, _GRAPH_OPTIONS | {"id"}),

@@ -90,13 +90,15 @@ def _main_column(table: Table) -> tuple[str, str | None]:
 
 
 def _refuse_vectors_as_text(table: Table) -> None:
-    for name in table.others(*map(table.find, table.options.label), *table.declared):
-        if table.frame[name].dtype == pl.String and list_cells.looks_like_vectors(
-            table.frame[name]
-        ):
-            _vectors(table, name)  # Names the cell at fault, if there is one.
-            remedy = f"pass --vector {quote(name)}, or --label to leave it out"
-            raise table.source.error(f"column {quote(name)} looks like vectors; {remedy}")
+    settled = table.lookup(table.options.id or "id"), *map(table.find, table.options.label)
+    for column in table.frame.select(table.others(*settled, *table.declared)):
+        is_text = column.dtype == pl.String and not table.is_numeric(column.name)
+        if is_text and list_cells.looks_like_vectors(column):
+            numbers_of(_entries_of_vectors(table, column.name), column.name, " in a vector")
+            raise table.source.error(
+                f"column {quote(column.name)} looks like vectors; pass --vector "
+                f"{quote(column.name)}, --split if it holds sets, or --label to leave it out"
+            )
 
 
 def _prose_column(table: Table) -> str | None:
@@ -175,10 +177,14 @@ def _of_lists(table: Table, name: str, weight: str | None) -> nw.SparseRows | pl
     return sparse_rows(sizes, features, weights.to_numpy())
 
 
-def _vectors(table: Table, name: str) -> NDArray[np.float64]:
+def _entries_of_vectors(table: Table, name: str) -> Table:
     if table.frame[name].dtype == pl.String:
         table.frame = table.frame.with_columns(list_cells.members(table.frame[name]).alias(name))
-    values = numbers_of(table.entries(name), name, " in a vector")
+    return table.entries(name)
+
+
+def _vectors(table: Table, name: str) -> NDArray[np.float64]:
+    values = numbers_of(_entries_of_vectors(table, name), name, " in a vector")
     sizes = table.frame[name].list.len().fill_null(0)
     width = sizes[0] if len(sizes) else 1
     table.refuse(sizes == 0, name, "but a vector needs a number")

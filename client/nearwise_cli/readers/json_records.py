@@ -64,6 +64,8 @@ def table_of_json(source: Source, options: Options, values: list[Any], lines: li
     source.understood["format"] = f"JSON, with the rows in {quote(path)}" if path else "JSON"
     if records and all(isinstance(record, str) for record in records):
         records = [{"text": record} for record in records]
+    elif records and all(isinstance(record, list) for record in records):
+        records = [{str(place): cell for place, cell in enumerate(row, 1)} for row in records]
     return table_of_records(
         source, options, records, lambda row: f"{path} element {row + 1}".strip()
     )
@@ -72,9 +74,18 @@ def table_of_json(source: Source, options: Options, values: list[Any], lines: li
 def _unwrapped(source: Source, options: Options, document: Any) -> tuple[str, list[Any]]:
     if not isinstance(document, dict):
         return "", document if isinstance(document, list) else [document]
+    parts = list(document.values())
+    # The objects of a wrapper hold different things, while records by id share their fields.
+    are_alike = len(parts) > 1 and all(isinstance(part, dict) for part in parts)
+    if are_alike and not options.part and set(parts[0]).intersection(*parts):
+        return "", _records_of_object(document)
     lists = dict(_lists_of_objects(document))
     if options.part in lists:
         return options.part, lists[options.part]
+    named = set(map(fold, options.named_columns()))
+    lists = {
+        path: each for path, each in lists.items() if named <= set(map(fold, each[0]))
+    } or lists
     if len(lists) > 1 or options.part:
         raise source.error(
             f"pass --part with one of its lists of objects: {listed(lists) or 'none'}"
@@ -96,11 +107,12 @@ def _records_of_object(document: dict[str, Any]) -> list[Any]:
     if isinstance(names := document.get("columns"), list) and isinstance(
         document.get("data"), list
     ):
-        rows = (row if isinstance(row, list) else [row] for row in document["data"])
-        return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+        lines = (row if isinstance(row, list) else [row] for row in document["data"])
+        return [dict(zip(map(str, names), line, strict=False)) for line in lines]
     if parts and all(isinstance(part, dict) for part in parts):
         if all(key.isdigit() for part in parts for key in part):
-            return [{name: document[name].get(row) for name in document} for row in parts[0]]
+            rows = dict.fromkeys(key for part in parts for key in part)
+            return [{name: document[name].get(row) for name in document} for row in rows]
         return [{"id": key} | record for key, record in document.items()]
     if all(isinstance(part, list) for part in parts) and len(set(map(len, parts))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]

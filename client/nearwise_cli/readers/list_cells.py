@@ -14,9 +14,15 @@ _BRACKETED = r"(?s)^(\[.*\]|\{.*\}|\(.*,\s.*\)|(array|tensor)\(.*\))$"
 # What NumPy and PyTorch print around an array or a number, and the brackets themselves.
 _WRAPPING = r"(np\.\w+|array|tensor)\(|,\s*(dtype|device|grad_fn)=.*$|^[\[{(]+|[\]})]+$|\)"
 _BETWEEN = r"\s*[,;|]\s*|\s+"
-_FRACTION = r"[+-]?[0-9]*\.[0-9]*([eE][+-]?[0-9]+)?"
-_LIKE_A_VECTOR = (
-    rf"^(\[\s*[+-]?[0-9.]+[,\s]|[^0-9]{{0,12}}({_FRACTION}({_BETWEEN})){{2}}[+-]?[0-9.])"
+_FRACTION = r"[+-]?(?:[0-9]+\.[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_WHOLE = r"-?(0|[1-9][0-9]*)"
+_LIKE_A_VECTOR = "|".join(
+    [
+        r"^\[\s*[+-]?[0-9.]+[,\s]",
+        rf"^[^0-9]{{0,12}}({_FRACTION}({_BETWEEN})){{2}}[+-]?[0-9.]",
+        rf"^\(?{_FRACTION}({_BETWEEN}){_FRACTION}\)?$",
+        rf"^({_WHOLE}({_BETWEEN})){{3,}}{_WHOLE}$",
+    ]
 )
 
 

@@ -149,6 +149,8 @@ class Table:
         if all(column.dtype == pl.Int64 for column in columns):
             return columns
         columns = [column.cast(pl.String) for column in columns]
+        if self._untyped and pl.concat(columns).str.contains(r"^[0-9]+\.[0-9]+$").any():
+            columns = [self.frame[name] for name in names]  # Beside 1.1, 1.0 is a name too.
         self.note_look_alikes(pl.concat(columns))
         return columns
 

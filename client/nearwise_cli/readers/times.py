@@ -7,17 +7,23 @@ import polars as pl
 from nearwise_cli.readers.cells import SAMPLE_ROWS
 from nearwise_cli.time_text import ORDERS, likely_orders, parse_time
 
+# Times that may not be readable, for a month's name in another language or an unknown zone.
+_SURELY_A_TIME = (
+    r"^[0-9]{1,2}\.? (de )?\p{L}{3,10}\.? (de )?(19|20)[0-9]{2}$"
+    r"|^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4},?[ T][0-9]{1,2}:[0-9]{2}\S* ?(\p{L}+ ?){0,2}$"
+)
 _ISO_DAY = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 
 
 def looks_like_times(cells: pl.Series) -> bool:
-    """Says whether half the cells or more can be read as times, going by a sample."""
+    """Says whether half the cells or more are times, going by a sample."""
     sample = cells.drop_nulls().gather_every(cells.count() // SAMPLE_ROWS + 1)
     shaped = sample.filter(sample.str.contains(r"^.{0,24}[0-9][^0-9].{0,11}[0-9]{2}.{0,32}$"))
     if not len(sample) or 2 * len(shaped) < len(sample):
         return False
-    readable = (any(parse_time(cell, order) for order in ORDERS) for cell in shaped)
-    return 2 * sum(readable) >= len(sample)
+    others = shaped.filter(~shaped.str.contains(_SURELY_A_TIME))
+    unread = sum(not any(parse_time(cell, order) for order in ORDERS) for cell in others)
+    return 2 * (len(shaped) - unread) >= len(sample)
 
 
 def readings(cells: pl.Series, order: str | None) -> dict[str, pl.Series]:

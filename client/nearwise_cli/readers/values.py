@@ -10,6 +10,7 @@ from nearwise_cli.readers import cells, numbers, times
 from nearwise_cli.readers.table import Table
 from nearwise_cli.readers.wording import listed, quote
 
+_WITH_A_UNIT = r"^(-?(0|[1-9][0-9]*)[.,0-9]*) ([\p{L}°][\p{L}/²³]{0,7})$"
 # The client turns the last four into types of metadata.
 _METADATA_TYPES = *FIELD_TYPES.values(), pl.Datetime, pl.Duration, pl.Time, pl.Float32
 
@@ -79,7 +80,7 @@ def _as_text(name: str) -> str:
 def _refuse_unread(table: Table, typed: pl.Series, written: pl.Series, noun: str) -> None:
     remedy = f"--missing makes such a cell missing, and {_as_text(written.name)}"
     unread = typed.is_null() & written.is_not_null()
-    table.refuse(unread, written.name, f"which is not {noun} like the others; {remedy}")
+    table.refuse(unread, written.name, f"which cannot be read as {noun}; {remedy}")
 
 
 def _times_of(table: Table, column: pl.Series) -> pl.Series:
@@ -121,6 +122,8 @@ def _typed(table: Table, column: pl.Series) -> pl.Series:
         return integers
     if times.looks_like_times(column):
         return _times_of(table, column)
+    if column.str.contains(_WITH_A_UNIT).all():
+        return _quantities(table, column)
     if column.name not in table.columns_like_numbers or column.str.contains(r"^\(\d+\)$").all():
         return column
     found = _parse_numbers(table, column).set(numbers.is_code(column), None)
@@ -128,6 +131,19 @@ def _typed(table: Table, column: pl.Series) -> pl.Series:
     if column.filter(found.is_not_null()).str.contains(r"^-?[0-9]+$").all():
         return table.unless_lossy(found, column)
     _refuse_unread(table, found, column, "a number")
+    return found
+
+
+def _quantities(table: Table, column: pl.Series) -> pl.Series:
+    """Reads `9.5 kg` as a number if the whole column is in one unit."""
+    amounts, _, units = column.str.extract_groups(_WITH_A_UNIT).struct.unnest()
+    name, distinct = quote(column.name), units.drop_nulls().unique(maintain_order=True)
+    if len(distinct) > 1:
+        table.source.note(f"column {name} is kept as text, as its units differ: {listed(distinct)}")
+        return column
+    found = _parse_numbers(table, amounts.alias(column.name))
+    _refuse_unread(table, found, column, "a number")
+    table.source.note(f"column {name} is read as numbers, without its {quote(distinct[0])}")
     return found
 
 
