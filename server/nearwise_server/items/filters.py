@@ -20,6 +20,7 @@ from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.lazy import lazy
 from nearwise_server.items import columns, spelling
 from nearwise_server.items.columns import DATE, FLAG, INTEGER, NUMBER, TEXT, TIMESTAMP
+from nearwise_server.items.long_list import LongList
 from nearwise_server.items.metadata import Schema
 
 _ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
@@ -44,6 +45,12 @@ class Where(ABC):
     @abstractmethod
     def conditions(self) -> Iterator[Condition]:
         """Yields the tests on single fields."""
+
+    @lazy
+    def may_recur(self) -> bool:
+        """Whether a later call could send a filter that is equal to this one."""
+        values = (test.values for test in self.conditions() if isinstance(test, _ValueTest))
+        return not any(isinstance(each, LongList) for each in values)
 
 
 @dataclass(frozen=True)
@@ -114,7 +121,7 @@ class _ValueTest(Condition):
     """Compares a field with `values`, which are of the family `given`, with times as integers."""
 
     given: pl.DataType
-    values: frozenset[Any]
+    values: frozenset[Any] | LongList
 
     def passes(self, frame: pl.DataFrame) -> Bools:
         column = frame.get_column(self.field, default=None)
@@ -143,7 +150,10 @@ class _ValueTest(Condition):
     def _periods(self) -> list[spelling.Period]:
         if self.given in (NUMBER, FLAG):
             return []
-        return sorted(filter(None, (spelling.period_of(each, self.given) for each in self.values)))
+        values = self.values
+        if isinstance(values, LongList) and self.given == TEXT:
+            values = LongList(spelling.times_among(values.series))
+        return sorted(filter(None, (spelling.period_of(each, self.given) for each in values)))
 
     def _test(self, column: pl.Series) -> Bools:
         """Tests single values. The result for a missing one is ignored."""
@@ -180,11 +190,15 @@ class OneOf(_ValueTest):
     """Passes a value among these, or a list with such a member."""
 
     def _test_texts(self, column: pl.Series) -> Bools:
+        if isinstance(self.values, LongList):
+            return columns.raw_values(column.is_in(self.values.series.implode()))
         wanted = list(self.values)
         return columns.raw_values(column == wanted[0] if len(wanted) == 1 else column.is_in(wanted))
 
     def _test_numbers(self, column: pl.Series, numbers: Collection[float]) -> Bools:
         held = columns.raw_values(column)
+        if isinstance(numbers, LongList) and numbers.series.dtype == column.dtype:
+            return np.isin(held, columns.raw_values(numbers.series))
         if column.dtype == NUMBER:
             return np.isin(held, np.array([v for v in numbers if float(v) == v], np.float64))
         whole = [int(v) for v in numbers if -(2**63) <= v < 2**63 and int(v) == v]

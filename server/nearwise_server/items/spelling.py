@@ -29,6 +29,11 @@ def period_of(value: str | int, dtype: pl.DataType) -> Period | None:
     return value * length, (value + 1) * length
 
 
+def times_among(texts: pl.Series) -> pl.Series:
+    """Returns the only strings for which `period_of` may find a period."""
+    return texts.filter(texts.str.contains(_ISO_TIME))
+
+
 def _spelt_period(text: str) -> Period | None:
     if not _is_iso_time(text):
         return None

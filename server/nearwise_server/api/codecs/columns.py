@@ -7,7 +7,10 @@ from nearwise.v1 import values_pb2 as pb
 from nearwise.wire import get_array, put_array
 from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.errors import InvalidInput
+from nearwise_server.core.memory import budget
+from nearwise_server.core.parallel import spans
 from nearwise_server.items import columns
+from nearwise_server.items.long_list import VALUES_A_STEP
 
 # Each type's polars type, and the field of a `Column` that holds its values.
 _LAYOUTS: dict[pb.ValueType, tuple[pl.DataType, str]] = {
@@ -25,6 +28,7 @@ _VALUE_TYPES = {dtype: code for code, (dtype, _) in _LAYOUTS.items()} | {
     columns.EMPTY_LIST: pb.VALUE_TYPE_TEXT_LIST,
     columns.WIDE_INTEGER: pb.VALUE_TYPE_INTEGER,
 }
+_STRING_VIEW_BYTES = 16
 _NUMPY_TYPES = {"integers": np.int64, "numbers": np.float64, "flags": np.bool_}
 
 # The years 1 to 9999, which the dates of most languages can hold, counted from 1970.
@@ -46,7 +50,7 @@ def decode_column(message: pb.Column, field: str) -> pl.Series:
         return columns.nothing(message.name, len(message.missing))
     dtype, source = _layout(message, field)
     if source == "strings":
-        values = pl.Series(message.strings[:], dtype=columns.TEXT)
+        values = _texts(message)
     else:
         array = get_array(getattr(message, source), _NUMPY_TYPES[source])
         values = pl.Series(array, nan_to_null=True)
@@ -66,6 +70,17 @@ def absent_column(message: pb.Column, height: int, field: str) -> pl.Series:
     """Decodes a column that does not show its length, once its table has."""
     _missing(message, height, field)
     return columns.nothing(message.name, height)
+
+
+def _texts(message: pb.Column) -> pl.Series:
+    """Converts a step at a time, which lets other calls run and keeps few Python strings alive."""
+    strings = message.strings
+    if len(strings) <= VALUES_A_STEP:
+        return pl.Series(strings[:], dtype=columns.TEXT)
+    budget.require(2 * len(strings) * _STRING_VIEW_BYTES)
+    steps = spans(len(strings), VALUES_A_STEP)
+    parts = [pl.Series(strings[start:stop], dtype=columns.TEXT) for start, stop in steps]
+    return pl.concat(parts, rechunk=True)
 
 
 def _filled(message: pb.Column) -> list[str]:

@@ -13,6 +13,7 @@ from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.limits import FILTER_DEPTH, check_limit
 from nearwise_server.items import columns
 from nearwise_server.items.filters import AllOf, Beyond, Exists, Not, OneOf, Where, any_of, family
+from nearwise_server.items.long_list import VALUES_A_STEP, LongList
 from nearwise_server.items.metadata import Schema
 
 FILTER_PARTS = 1024
@@ -77,7 +78,9 @@ def _one_of(message: filter_pb2.Condition, place: str) -> Where:
     if not len(wanted):
         return any_of(frozenset())
     _check_operand(columns.NOTHING if wanted.null_count() else wanted.dtype, place)
-    return OneOf(message.field, family(wanted.dtype), frozenset(wanted.to_physical().to_list()))
+    listed = wanted.to_physical()
+    values = LongList(listed) if len(listed) > VALUES_A_STEP else frozenset(listed.to_list())
+    return OneOf(message.field, family(wanted.dtype), values)
 
 
 def _check_operand(given: pl.DataType, place: str) -> None:

@@ -19,6 +19,7 @@ from nearwise_server.core.keys import (
     string_keys,
 )
 from nearwise_server.core.limits import KEY_CHARACTERS
+from nearwise_server.core.memory import STRING_BYTES, budget
 
 
 def decode_keys(message: keys_pb2.Keys, field: str) -> Keys:
@@ -27,6 +28,7 @@ def decode_keys(message: keys_pb2.Keys, field: str) -> Keys:
         return get_array(message.integers, np.int64) if message.integers else NO_KEYS
     if message.integers:
         raise InvalidInput(f"{field} holds both strings and integers; use one type")
+    budget.require(len(message.strings) * STRING_BYTES)
     return _checked_strings(message.strings[:], field)
 
 
@@ -34,6 +36,7 @@ def decode_key_lists(
     messages: list[keys_pb2.Keys], field_of: Callable[[int], str]
 ) -> tuple[Keys, list[int]]:
     """Returns the features of many items end to end, and how many each has."""
+    budget.require(sum(len(message.strings) for message in messages) * STRING_BYTES)
     strings = [message.strings[:] for message in messages]
     integers = [message.integers[:] for message in messages]
     lists: list[Any] = strings if any(strings) else integers
