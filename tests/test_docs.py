@@ -58,6 +58,8 @@ def page_folder(address, tmp_path, monkeypatch):
             client.drop_collection(name)
         for name in client.graphs():
             client.drop_graph(name)
+        for name in client.recommenders():
+            client.drop_recommender(name)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NEARWISE_SERVER", address)

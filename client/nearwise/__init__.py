@@ -40,9 +40,17 @@ from nearwise._results.fusion import fuse
 from nearwise._results.graph_data import GraphData
 from nearwise._results.hits import Hits, HitsBatch, Pairs, Path, Paths
 from nearwise._results.info import CollectionInfo, GraphInfo, IndexInfo, MeasureInfo
+from nearwise._results.recommendations import (
+    Recommendations,
+    RecommendationsBatch,
+    RecommenderInfo,
+    StoredEvents,
+)
+from nearwise._results.recommender_report import RankingQuality, RecommenderReport, Tuning
 from nearwise._results.stored import StoredItem, StoredItems
 from nearwise._services.collections import Collection
 from nearwise._services.graphs import Graph
+from nearwise._services.recommenders import Recommender
 from nearwise._transport.settings import Tls
 
 __version__ = "0.1.0"
@@ -89,12 +97,20 @@ __all__ = [
     "Path",
     "Paths",
     "PermissionDenied",
+    "RankingQuality",
+    "Recommendations",
+    "RecommendationsBatch",
+    "Recommender",
+    "RecommenderInfo",
+    "RecommenderReport",
     "Sample",
     "Sets",
     "SparseRows",
+    "StoredEvents",
     "StoredItem",
     "StoredItems",
     "Tls",
+    "Tuning",
     "Unauthenticated",
     "Unavailable",
     "Violation",

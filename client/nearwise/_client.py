@@ -12,6 +12,7 @@ from nearwise._services.compare import InlineComparisons
 from nearwise._services.drift import Drift
 from nearwise._services.graphs import Graphs
 from nearwise._services.information import Information
+from nearwise._services.recommenders import Recommenders
 from nearwise._transport.blocking import Blocking, close_channels
 from nearwise._transport.driver import GrpcDriver
 from nearwise._transport.settings import (
@@ -26,7 +27,13 @@ _Kind = TypeVar("_Kind", bound=GrpcDriver)
 
 
 class BaseClient(
-    InlineComparisons[D], Information[D], Drift[D], Collections[D], Graphs[D], Admin[D]
+    InlineComparisons[D],
+    Information[D],
+    Drift[D],
+    Collections[D],
+    Graphs[D],
+    Recommenders[D],
+    Admin[D],
 ):
     @property
     def address(self) -> str:

@@ -10,7 +10,7 @@ from collections.abc import Generator, Sequence
 from typing import Any, Self, TypeAlias
 
 from nearwise._client import BaseClient, private_driver
-from nearwise._services import collections, graphs
+from nearwise._services import collections, graphs, recommenders
 from nearwise._transport.asynchronous import Asyncio
 from nearwise._transport.settings import (
     DEFAULT_ADDRESS,
@@ -20,10 +20,11 @@ from nearwise._transport.settings import (
     Tls,
 )
 
-__all__ = ["Client", "Collection", "Graph", "connect", "local"]
+__all__ = ["Client", "Collection", "Graph", "Recommender", "connect", "local"]
 
 Collection: TypeAlias = collections.Collection[Asyncio]
 Graph: TypeAlias = graphs.Graph[Asyncio]
+Recommender: TypeAlias = recommenders.Recommender[Asyncio]
 
 
 class Client(BaseClient[Asyncio]):

@@ -5,7 +5,7 @@ import polars as pl
 from google.protobuf.message_factory import GetMessageClass
 
 import nearwise as nw
-from tests.api import plain_forms
+from tests.api import plain_forms, recommender_tour
 from tests.support.servers import METHODS
 
 IDS = ["a", "b", "c", "d"]
@@ -20,6 +20,7 @@ WHERE = {"or": [{"n": {"gte": 1}}, {"not": {"s": {"in": ["a"]}}}], "tags": "t"}
 
 
 def fill(client):
+    recommender_tour.fill(client)
     client.create_collection("sparse", ids=IDS, items=TEXTS, metadata=METADATA, replace=True)
     client.create_collection("dense", kind="dense", ids=[0, 1, 2, 3], items=VECTORS, replace=True)
     schema = {"size": nw.Ordinal(["S", "M", "L"]), "spend": nw.Numeric(), "city": nw.Nominal()}
@@ -143,6 +144,7 @@ def recorded_requests(client):
     client._driver.prepare = lambda request: requests.append(request) or prepare(request)
     for part in (fill, write, search, compare_and_measure, walk, analyse, check_drift):
         part(client)
+    recommender_tour.recommend(client)
     del client._driver.prepare
     requests = [request for request in requests if getattr(request, "last", True)]
     for request in requests:

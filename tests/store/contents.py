@@ -36,9 +36,21 @@ def edit(client):
     roads.remove_edges([("d", "e")])
 
 
+def fill_since_format_2(client):
+    events = {"user": list("aabbbc"), "item": [1, 2, 1, 2, 3, 1], "time": range(6)}
+    events["rating"], titles = [5, 1, 4, 4, 5, 3], {3: {"title": "é"}, 4: {}, 5: {}}
+    shop = client.create_recommender("shop", events, time="time", min_rating=3, metadata=titles)
+    shop.add(["d", "e"], [3, 3])
+    shop.remove("e")
+    shop.remove_items(5)
+    shop.configure(neighbours=7, damping=0.2)
+
+
 def read(client):
     """Returns it all as JSON values."""
+    recommenders = {name: _recommender(client.recommender(name)) for name in client.recommenders()}
     return {
+        **({"recommenders": recommenders} if recommenders else {}),
         "collections": {
             name: _collection(client.collection(name)) for name in client.collections()
         },
@@ -59,6 +71,16 @@ def _collection(collection):
         described["columns"] = {name: type(each).__name__ for name, each in schema.items()}
         described["gower"] = round(collection.compare(1, 2), 9)
     return described
+
+
+def _recommender(recommender):
+    info, hits = recommender.info(), recommender.recommend("c", with_metadata=True)
+    histories = [recommender.history(user).to_polars().rows() for user in "abcde"]
+    return {
+        "settings": [info.min_rating, info.time_type, info.parameters],
+        "events": [list(event) for history in histories for event in history],
+        "hits": [hits.ids, hits.scores.round(9).tolist(), hits.metadata],
+    }
 
 
 def _graph(graph):

@@ -188,3 +188,23 @@ def drift(panels: list[BeforeAndAfter], title: str, path: Destination) -> "Figur
         axes.set(xlabel="% of rows", ylim=(len(rows) - 0.4, -0.6))
         axes.legend(frameon=False, fontsize="small")
     return _saved(figure, path)
+
+
+def bars_with_intervals(
+    names: list[str],
+    panels: dict[str, list[tuple[float, float, float]]],
+    title: str,
+    path: Destination,
+) -> "Figure":
+    """Each panel has a (value, low, high) for each name. The last name is the baseline."""
+    figure = _new_figure(3 * len(panels), 3.5)
+    colours = [*_COLOURS[: len(names) - 1], _GREY]
+    for axes, (measure, rows) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
+        values, lows, highs = np.array(rows).T
+        errors = np.array([values - lows, highs - values])
+        bars = axes.bar(names, values, color=colours, yerr=errors if errors.any() else None)
+        axes.bar_label(bars, fmt="%.3f", padding=2)
+        axes.margins(y=0.12)
+        axes.set_title(measure)
+    figure.suptitle(title)
+    return _saved(figure, path)

@@ -28,11 +28,11 @@ from nearwise._types import ItemLike, ItemsLike, Key, KeysLike, Where
 from nearwise.v1 import search_service_pb2 as pb
 
 # Up to this many hits, a message for each costs less than a stream of columns.
-_FEW_HITS = 100
+FEW_HITS = 100
 _OPTIONS = set(pb.SearchOptions.DESCRIPTOR.fields_by_name) - {"measure"}
 
 
-def _write_options(message: pb.SearchOptions, measure: str | None, keywords: dict[str, Any]) -> Any:
+def write_options(message: pb.SearchOptions, measure: str | None, keywords: dict[str, Any]) -> Any:
     """Fills the options that `keywords` names. The other keywords are the measure's."""
     parameters = {name: keywords.pop(name) for name in keywords.keys() - _OPTIONS}
     if measure is not None or parameters:
@@ -120,9 +120,9 @@ class Searches(CollectionHandle[D]):
         parameters |= {name: value for name, value in given.items() if value is not None}
         options = request.options
         if parameters or measure is not None:
-            _write_options(options, measure, parameters)
+            write_options(options, measure, parameters)
         is_columnar = is_scipy(item) or (records and id is None)
-        if (threshold is None if k is None else k <= _FEW_HITS) and not is_columnar:
+        if (threshold is None if k is None else k <= FEW_HITS) and not is_columnar:
             if id is None:
                 write_item(request.item, item, "item")
             else:
@@ -154,7 +154,7 @@ class Searches(CollectionHandle[D]):
         queries = as_rows(items, "items", records=records) if ids is None else as_keys(ids, "ids")
         if isinstance(queries, Rows) and queries.has_number_lists:
             yield from self._check_number_lists("items")
-        chosen = _write_options(pb.SearchOptions(), measure, {"k": k, **options})
+        chosen = write_options(pb.SearchOptions(), measure, {"k": k, **options})
         return (yield from self._search_batch(queries, chosen))
 
     def _search_batch(self, queries: Rows | Keys, options: pb.SearchOptions) -> Steps[HitsBatch]:
@@ -202,7 +202,7 @@ class Searches(CollectionHandle[D]):
     def _recommend(
         self, tastes: Tastes, measure: str | None, keywords: dict[str, Any]
     ) -> Steps[HitsBatch]:
-        options = _write_options(pb.SearchOptions(), measure, keywords)
+        options = write_options(pb.SearchOptions(), measure, keywords)
 
         def request_for(span: slice) -> pb.RecommendRequest:
             chosen = tastes.messages[span]

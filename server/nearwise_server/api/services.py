@@ -18,6 +18,7 @@ from nearwise.v1 import (
     drift_service_pb2,
     graph_service_pb2,
     information_service_pb2,
+    recommender_service_pb2,
     search_service_pb2,
 )
 from nearwise_server.api.handlers import (
@@ -28,6 +29,7 @@ from nearwise_server.api.handlers import (
     drift,
     graphs,
     information,
+    recommenders,
     search,
 )
 from nearwise_server.catalog.baselines import BASELINE
@@ -35,8 +37,10 @@ from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.collections.collection import COLLECTION
 from nearwise_server.catalog.graphs.indexer import Indexer
 from nearwise_server.catalog.graphs.stored_graph import GRAPH
+from nearwise_server.catalog.recommenders.recommender import RECOMMENDER
 from nearwise_server.catalog.state import Kind
 from nearwise_server.graphs.warm_up import warm_up as warm_up_graphs
+from nearwise_server.recommender.warm_up import warm_up as warm_up_recommender
 from nearwise_server.search.warm_up import warm_up as warm_up_search
 
 
@@ -62,6 +66,7 @@ class Service:
 SERVICES = (
     Service(search_service_pb2, search.Handler, warm_up=warm_up_search),
     Service(graph_service_pb2, graphs.Handler, GRAPH, warm_up_graphs, Indexer),
+    Service(recommender_service_pb2, recommenders.Handler, RECOMMENDER, warm_up_recommender),
     Service(information_service_pb2, information.Handler, warm_up=information.warm_up),
     Service(collection_service_pb2, collections.Handler, COLLECTION),
     Service(compare_service_pb2, compare.Handler),

@@ -24,6 +24,10 @@ DRIFT_COLUMNS = 4096
 DRIFT_ROWS = 400_000_000
 # A graph's arcs are numbered in 32 bits, with room for both directions and for edits.
 GRAPH_EDGES = GRAPH_NODES = 500_000_000
+RECOMMENDER_EVENTS = 1_000_000_000
+# A neighbour's vote has 20 bits, and a sum of votes 31.
+RECOMMENDER_NEIGHBOURS = 2000
+EXPLAINED_HITS = EVALUATED_HITS = 1000
 
 
 def check_limit(what: str, value: int, limit: int) -> None:

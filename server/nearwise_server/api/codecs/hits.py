@@ -1,6 +1,7 @@
 """Hits and pairs on the wire, in parts that any client accepts."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -29,10 +30,8 @@ _HITS_PER_LOOKUP = 4096
 _Parts = Callable[[Codes], Iterator[tuple[int, int, pb.HitRows]]]
 
 
-def encode_hits(
-    reply: pb.SearchResponse, snapshot: Snapshot, hits: Hits, options: pb.SearchOptions
-) -> None:
-    """Writes one query's hits in the plain form."""
+def encode_hits(reply: Any, snapshot: Snapshot, hits: Hits, options: pb.SearchOptions) -> None:
+    """Writes one query's hits in the plain form, into a reply's `hits`."""
     _check_fits(len(hits.ids) * _SCORE_BYTES)
     field = "text" if snapshot.ids.order.are_strings else "integer"
     for key, score in zip(snapshot.ids.keys[hits.ids].tolist(), hits.scores.tolist(), strict=True):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -36,7 +37,7 @@ WritePart = (
 _WithMetadata = pb.UpsertRequest | pb.SetMetadataRequest | pb.PatchMetadataRequest
 
 
-def read_parts(requests: Iterable[pb.BulkWriteRequest]) -> Iterator[WritePart]:
+def read_parts(requests: Iterable[Any]) -> Iterator[Any]:
     """Yields a stream's parts, and refuses it unless it ends with the one marked last."""
     ended = False
     for request in requests:

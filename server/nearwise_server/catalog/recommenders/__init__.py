@@ -1,0 +1,1 @@
+"""Recommenders in the catalog: their settings, edits and log."""

@@ -1,0 +1,1 @@
+"""Recommendations from events: user-based collaborative filtering, with nothing to train."""
