@@ -18,7 +18,10 @@ from nearwise_cli.serve import serve
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo, serve, load],
-    "Ask": [queries.search, queries.join, queries.compare, routes.distance, routes.path],
+    "Ask": [
+        *(queries.search, queries.join, queries.compare),
+        *(routes.distance, routes.path, routes.suggest),
+    ],
     "Analyse": [analysis.cluster, analysis.evaluate],
     "Manage": [
         *(catalog.list_, catalog.info, catalog.measures, catalog.drop),

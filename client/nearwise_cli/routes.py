@@ -1,4 +1,4 @@
-"""`nearwise distance` and `path`."""
+"""`nearwise distance`, `path` and `suggest`."""
 
 from typing import Annotated
 
@@ -53,3 +53,25 @@ def path(
     # Each step of a shortest path is itself one, and far cheaper to ask for than a whole prefix.
     steps = graph.distances(nodes[:1] + nodes[:-1], nodes, hops=hops).cumsum()
     show([{"node": nodes, "distance": steps}], format, "" if nodes else "There is no path.")
+
+
+@calls_server
+def suggest(
+    client: nw.Client,
+    name: _Graph,
+    source: Annotated[str, typer.Argument(metavar="NODE", help="The node to suggest for.")],
+    k: Annotated[int, typer.Option("-k", metavar="N", help="The most suggestions.")] = 10,
+    exclude: Annotated[
+        list[str] | None, typer.Option("--exclude", metavar="NODE", help="A node to leave out.")
+    ] = None,
+    format: Format = "table",
+) -> None:
+    """List the nodes that one node is most likely to get an edge to.
+
+    Example: nearwise suggest friends ann -k 5
+    """
+    graph = client.graph(name)
+    node_type = graph.info().node_type
+    node, *excluded = (as_key(each, node_type) for each in (source, *(exclude or ())))
+    hits = graph.suggest(node, k, excluded)
+    show([{"id": hits.ids, "score": hits.scores}], format)

@@ -113,6 +113,7 @@ def walk(client):
         graph.paths(nodes, nodes[::-1])
         graph.nearest_many(nodes, k=2, radius=9, among=nodes[1:])
         graph.similar_many(nodes, k=2)
+        graph.suggest_many(nodes, k=2, exclude=nodes[:1])
     client.graph("graph").export(), client.graphs()
 
 

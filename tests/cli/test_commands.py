@@ -168,6 +168,8 @@ def test_distances_paths_and_nearest_nodes(nearwise, roads):
     assert nearwise.json("path", roads, "Leeds", "Bath") == []
     assert ids(nearwise.json("search", roads, "--id", "Hull")) == ["York", "Leeds"]
     assert ids(nearwise.json("search", roads, "--id", "Hull", "-m", "jaccard")) == ["Leeds", "York"]
+    suggested = ids(nearwise.json("suggest", roads, "Bath", "-k", 2, "--exclude", "Hull"))
+    assert suggested == ["Leeds", "York"]
 
 
 def test_list_info_and_drop_tell_a_graph_from_a_collection_of_one_name(nearwise, articles, roads):

@@ -11,6 +11,12 @@ import nearwise as nw
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PRINTED = {
+    "dispatch_depots.py": [
+        "Quiet streets: West, 1.8 min over 5 streets",
+        "The south bridge is closed: South, 4.6 min over 13 streets",
+        "Rush hour in the south: East, 5.0 min over 14 streets",
+        "The bridge is open again: West, 3.2 min over 5 streets",
+    ],
     "recommend_films.py": [
         "For a fan of Orbit of Glass: The Last Relay, Moon Janitor",
         "Comedies only: Moon Janitor",

@@ -34,6 +34,10 @@ class Model:
     def remove(self, edges):
         assert self.remote.remove_edges([edge[:2] for edge in edges]) == self._remove(edges)
 
+    def remove_nodes(self, nodes):
+        assert self.remote.remove_nodes(nodes) == len(set(nodes))
+        self.local.remove_nodes_from(nodes)
+
     def _remove(self, edges):
         count = 0
         for source, target, _ in edges:

@@ -53,11 +53,11 @@ def test_random_multigraphs_under_random_edits(client, name, style, indexed, dir
 
 
 SHAPES = {
-    "grid, wholly contracted": lambda: nx.grid_2d_graph(18, 18),
-    "hubs, not contracted": lambda: nx.disjoint_union(
-        nx.star_graph(150), nx.barabasi_albert_graph(150, 3, seed=1)
+    "grid": ("tree", lambda: nx.grid_2d_graph(18, 18)),
+    "hubs": (
+        "landmarks",
+        lambda: nx.disjoint_union(nx.star_graph(150), nx.barabasi_albert_graph(150, 3, seed=1)),
     ),
-    "random, partly contracted": lambda: nx.gnm_random_graph(700, 2800, seed=1),
 }
 
 
@@ -65,13 +65,15 @@ SHAPES = {
 @pytest.mark.parametrize("style", WEIGHTS)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_way_of_building_the_index(client, name, shape, style, directed):
-    random = np.random.default_rng(list(WEIGHTS).index(style))
-    pairs = list(nx.convert_node_labels_to_integers(SHAPES[shape]()).edges)
+    random, (method, make) = np.random.default_rng(list(WEIGHTS).index(style)), SHAPES[shape]
+    pairs = list(nx.convert_node_labels_to_integers(make()).edges)
     pairs += [pair[::-1] for pair in pairs if random.random() < 0.7]
-    model = Model(client.create_graph(name, directed=directed), directed, style != "fractions")
-    model.add(edges := weigh(random, pairs, style))
+    edges = weigh(random, pairs, style)
+    model = Model(client.create_graph(name, edges, directed), directed, style != "fractions")
+    model.local.add_weighted_edges_from(edges)
     plain = client.create_graph(f"{name}-plain", edges, directed, index_budget_bytes=0)
     assert model.remote.wait_indexed()
+    assert model.remote.info().index.method == method
     nodes = list(model.local)
     model.check_routes(pick(random, nodes, 2), pick(random, nodes, 20))
     np.testing.assert_allclose(
@@ -79,6 +81,11 @@ def test_each_way_of_building_the_index(client, name, shape, style, directed):
         plain.matrix(nodes[::5], nodes),
         rtol=0 if model.exact else 1e-14,
     )
+    for direction in ("out", "in"):
+        options = {"k": 3, "among": nodes[::7], "direction": direction}
+        found = model.remote.nearest_many(nodes, **options)
+        assert found.details.indexed == model.exact
+        assert list(map(list, found)) == list(map(list, plain.nearest_many(nodes, **options)))
 
 
 def test_long_runs_of_ties_come_by_ascending_node(client, name):

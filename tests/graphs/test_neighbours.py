@@ -1,8 +1,12 @@
 """Nodes by shared neighbours, and collection search within a distance of a node."""
 
 import math
+from collections import Counter
+from itertools import islice
 
 import networkx as nx
+import numpy as np
+import polars as pl
 import pytest
 
 import nearwise as nw
@@ -46,6 +50,56 @@ def test_similar_equals_a_full_scan(friends, measure, parameters, score):
     assert list(map(list, found)) == [ranked(local.adj, node, score)[:5] for node in local]
 
 
+@pytest.mark.parametrize("measure", ["adamic_adar", "resource_allocation"])
+def test_scores_by_degree_equal_networkx(client, name, measure):
+    local = nx.barabasi_albert_graph(60, 3, seed=1)
+    remote = client.create_graph(name, local, index_budget_bytes=0)
+    for node, hits in zip(local, remote.similar_many(list(local), 99, measure), strict=True):
+        pairs = [(node, other) for other in local if other != node]
+        scores = {other: s for _, other, s in getattr(nx, f"{measure}_index")(local, pairs) if s}
+        assert dict(list(hits)) == pytest.approx(scores)
+        assert list(hits) == sorted(hits, key=lambda hit: (-hit[1], hit[0]))
+    assert hits.details.measure == measure
+    with pytest.raises(nw.InvalidInput, match="nodes of a graph"):
+        client.compare({1}, {1}, measure)
+
+
+def test_suggestions_are_friends_of_friends_and_then_the_popular(friends):
+    local, remote = friends
+    entering = local.pred if local.is_directed() else local.adj
+    degrees = {n: len(entering[n]) + local.is_directed() * len(local[n]) for n in local}
+    for node in ("3", "17", "80"):
+        barred, scores = {node, "5", *local[node]}, Counter()
+        for friend in local[node]:
+            for other in set(local[friend]) - barred:
+                scores[other] += 1 / math.log(degrees[friend])
+        others = [n for n in local if entering[n] and n not in barred and n not in scores]
+        hits = remote.suggest(node, k=70, exclude=["5", "no such node"])
+        assert dict(list(hits)[: len(scores)]) == pytest.approx(dict(scores))
+        popular = sorted(others, key=lambda n: (-len(entering[n]), n))[: 70 - len(scores)]
+        assert list(hits)[len(scores) :] == [(other, 0) for other in popular]
+        assert remote.suggest(node, exclude=["5"]).ids == hits.ids[:10]
+
+
+def test_suggestions_beat_popularity_on_held_out_edges(client, name, data_dir):
+    edges = pl.read_csv(data_dir / "graphs" / "musae-github-edges.csv.gz").to_numpy()
+    is_held = np.random.default_rng(0).random(len(edges)) < 0.1
+    known, held = nx.Graph(edges[~is_held].tolist()), nx.Graph(edges[is_held].tolist())
+    users = [user for user in sorted(held)[::5] if user in known]
+    popular = sorted(known, key=known.degree, reverse=True)
+
+    def recall(lists):
+        pairs = zip(users, lists, strict=True)
+        return np.mean([len(held[user].keys() & ids) / len(held[user]) for user, ids in pairs])
+
+    def by_popularity(user):
+        return list(islice((n for n in popular if n != user and n not in known[user]), 10))
+
+    graph = client.create_graph(name, edges[~is_held], index_budget_bytes=0)
+    ours = recall(hits.ids for hits in graph.suggest_many(users))
+    assert ours > 1.1 * recall(map(by_popularity, users))
+
+
 def test_similar_options(friends):
     (local, remote), jaccard = friends, MEASURES[0][2]
     inward = local.pred if local.is_directed() else local.adj
@@ -75,6 +129,7 @@ def test_similar_follows_edits(client, name):
         ({"measure": "smc", "dimension": 99}, "smc cannot rank"),
         ({"measure": "kl"}, "kl cannot rank"),
         ({"measure": "cosine", "weighting": "tfidf"}, "tfidf"),
+        ({"measure": "adamic_adar", "shrink": 1}, "does not take `shrink`"),
         ({"base": 2}, "does not take `base`"),
         ({"threshold": math.nan}, "threshold"),
     ],

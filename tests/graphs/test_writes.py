@@ -71,8 +71,32 @@ def test_counts(graph):
     assert graph.info().node_count == 4
 
 
+def test_an_update_adds_and_reopens_nothing(graph):
+    graph.remove_edges([("a", "b")])
+    assert graph.update_edges([("a", "b", 1), ("c", "b", 9), ("c", "new", 1)]) == 1
+    assert edges_of(graph) == [("b", "c", 9)]
+    assert graph.info().node_count == 3
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_removed_node_is_gone_until_it_is_added_again(client, name, directed):
+    graph = client.create_graph(name, [*EDGES, ("b", "b", 1), ("a", "c", 9)], directed)
+    assert graph.wait_indexed()
+    assert graph.remove_nodes(["b", "b", "unknown"]) == 1
+    assert graph.remove_nodes(["b"]) == graph.update_edges(EDGES) == 0
+    assert (graph.export().nodes.tolist(), edges_of(graph)) == (["a", "c"], [("a", "c", 9)])
+    assert (graph.info().node_count, graph.info().edge_count) == (2, 1)
+    assert graph.distance("a", "c", details=True).details.indexed
+    assert (graph.distance("a", "c"), graph.suggest("a").ids) == (9, [])
+    assert len(graph.cluster(k=1, symmetrize="min").ids) == 2
+    with pytest.raises(nw.NotFound, match="'b'"):
+        graph.distance("a", "b")
+    graph.add_edges([("b", "c", 1)])
+    assert (graph.distance("b", "c"), graph.info().edge_count) == (1, 2)
+
+
 @pytest.mark.parametrize("weight", [-1e-300, math.inf, -math.inf, math.nan])
-@pytest.mark.parametrize("verb", ["add_edges", "set_edges"])
+@pytest.mark.parametrize("verb", ["add_edges", "set_edges", "update_edges"])
 def test_a_bad_weight_stores_nothing(graph, verb, weight):
     with pytest.raises(nw.InvalidInput, match="edge 1, from 'new' to 'c', has weight"):
         getattr(graph, verb)([("a", "b", 1), ("new", "c", weight)])

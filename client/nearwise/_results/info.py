@@ -59,6 +59,11 @@ class IndexInfo:
     memory_bytes: int
     budget_bytes: int
     build_seconds: float
+    method: Literal["tree", "landmarks"] | None
+    reason: str
+    """Why it was given up, if it was at this revision."""
+    new_edge_count: int
+    """The edges that are newer than its tree. They slow queries a little, until the next build."""
 
 
 @dataclass(frozen=True)

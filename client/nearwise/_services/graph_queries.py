@@ -141,8 +141,9 @@ class GraphQueries(Handle[D]):
         direction: Direction = "out",
         **parameters: Any,
     ) -> Steps[Hits]:
-        """Finds the nodes whose neighbours are most like those of `source`, by a set measure.
+        """Finds the nodes whose neighbours are most like those of `source`.
 
+        `measure` is a set measure, "adamic_adar" or "resource_allocation".
         `exclude_neighbors` leaves out the nodes that it already has an edge to.
         """
         parameters.update(
@@ -157,6 +158,24 @@ class GraphQueries(Handle[D]):
     ) -> Steps[HitsBatch]:
         """Does `similar` for each of many sources, with the same options."""
         base = self._similar_request(k, measure, options)
+        return (yield from _each_source(base, as_keys(sources, "sources")))
+
+    @operation
+    def suggest(self, source: Key, k: int = 10, exclude: KeysLike | None = None) -> Steps[Hits]:
+        """Finds the nodes that `source` is most likely to get an edge to, but for `exclude`.
+
+        They are its neighbours' neighbours, by Adamic-Adar score. If those are fewer than `k`,
+        the most popular nodes follow, with a score of 0.
+        """
+        base = fill(pb.SuggestNodesRequest(graph=self.name), k=k, exclude=exclude)
+        return (yield from _each_source(base, one_key(source, "source")))[0]
+
+    @operation
+    def suggest_many(
+        self, sources: KeysLike, k: int = 10, exclude: KeysLike | None = None
+    ) -> Steps[HitsBatch]:
+        """Does `suggest` for each of many sources."""
+        base = fill(pb.SuggestNodesRequest(graph=self.name), k=k, exclude=exclude)
         return (yield from _each_source(base, as_keys(sources, "sources")))
 
     def _similar_request(self, k: int | None, measure: str, keywords: dict[str, Any]) -> Any:

@@ -21,7 +21,7 @@ from nearwise._transport.steps import Pause, Steps
 from nearwise._types import EdgesLike, KeysLike
 from nearwise.v1 import graph_service_pb2 as pb
 
-_POLL_SECONDS = 0.05
+_FIRST_POLL_SECONDS, _LONGEST_POLL_SECONDS = 0.005, 0.05
 
 
 def _edge_requests(kind: type[Any], graph: str, edges: Edges) -> list[Any]:
@@ -143,10 +143,12 @@ class Graph(GraphQueries[D], GraphAnalysis[D]):
         Queries never need this: until then, plain search gives the same answers more slowly.
         """
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        pause = _FIRST_POLL_SECONDS
         while (state := (yield from self._info()).index.state) in ("pending", "building"):
             if time.monotonic() >= deadline:
                 raise DeadlineExceeded(f"the index of {self.name!r} is still {state}")
-            yield Pause(_POLL_SECONDS)
+            yield Pause(pause)
+            pause = min(1.25 * pause, _LONGEST_POLL_SECONDS)
         return state == "ready"
 
     @operation

@@ -23,6 +23,12 @@ class IndexState(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     INDEX_STATE_READY: _ClassVar[IndexState]
     INDEX_STATE_OVER_BUDGET: _ClassVar[IndexState]
     INDEX_STATE_DISABLED: _ClassVar[IndexState]
+
+class IndexMethod(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    INDEX_METHOD_UNSPECIFIED: _ClassVar[IndexMethod]
+    INDEX_METHOD_TREE: _ClassVar[IndexMethod]
+    INDEX_METHOD_LANDMARKS: _ClassVar[IndexMethod]
 DIRECTION_UNSPECIFIED: Direction
 DIRECTION_OUT: Direction
 DIRECTION_IN: Direction
@@ -32,6 +38,9 @@ INDEX_STATE_BUILDING: IndexState
 INDEX_STATE_READY: IndexState
 INDEX_STATE_OVER_BUDGET: IndexState
 INDEX_STATE_DISABLED: IndexState
+INDEX_METHOD_UNSPECIFIED: IndexMethod
+INDEX_METHOD_TREE: IndexMethod
+INDEX_METHOD_LANDMARKS: IndexMethod
 
 class Edge(_message.Message):
     __slots__ = ("source", "target", "weight")
@@ -56,16 +65,22 @@ class Edges(_message.Message):
     def __init__(self, list: _Optional[_Iterable[_Union[Edge, _Mapping]]] = ..., sources: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., targets: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., weights: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class IndexInfo(_message.Message):
-    __slots__ = ("state", "memory_bytes", "budget_bytes", "build_seconds")
+    __slots__ = ("state", "memory_bytes", "budget_bytes", "build_seconds", "method", "reason", "new_edge_count")
     STATE_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     BUDGET_BYTES_FIELD_NUMBER: _ClassVar[int]
     BUILD_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    NEW_EDGE_COUNT_FIELD_NUMBER: _ClassVar[int]
     state: IndexState
     memory_bytes: int
     budget_bytes: int
     build_seconds: float
-    def __init__(self, state: _Optional[_Union[IndexState, str]] = ..., memory_bytes: _Optional[int] = ..., budget_bytes: _Optional[int] = ..., build_seconds: _Optional[float] = ...) -> None: ...
+    method: IndexMethod
+    reason: str
+    new_edge_count: int
+    def __init__(self, state: _Optional[_Union[IndexState, str]] = ..., memory_bytes: _Optional[int] = ..., budget_bytes: _Optional[int] = ..., build_seconds: _Optional[float] = ..., method: _Optional[_Union[IndexMethod, str]] = ..., reason: _Optional[str] = ..., new_edge_count: _Optional[int] = ...) -> None: ...
 
 class GraphInfo(_message.Message):
     __slots__ = ("name", "directed", "node_count", "edge_count", "node_type", "weighted", "memory_bytes", "index", "revision")
@@ -428,6 +443,28 @@ class SimilarNodesRequest(_message.Message):
     def __init__(self, graph: _Optional[str] = ..., sources: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., k: _Optional[int] = ..., threshold: _Optional[float] = ..., exclude_neighbors: bool = ..., direction: _Optional[_Union[Direction, str]] = ..., min_revision: _Optional[int] = ...) -> None: ...
 
 class SimilarNodesResponse(_message.Message):
+    __slots__ = ("hits", "computed")
+    HITS_FIELD_NUMBER: _ClassVar[int]
+    COMPUTED_FIELD_NUMBER: _ClassVar[int]
+    hits: _search_service_pb2.HitRows
+    computed: _measure_pb2.Computed
+    def __init__(self, hits: _Optional[_Union[_search_service_pb2.HitRows, _Mapping]] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ...) -> None: ...
+
+class SuggestNodesRequest(_message.Message):
+    __slots__ = ("graph", "sources", "k", "exclude", "min_revision")
+    GRAPH_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    K_FIELD_NUMBER: _ClassVar[int]
+    EXCLUDE_FIELD_NUMBER: _ClassVar[int]
+    MIN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    graph: str
+    sources: _keys_pb2.Keys
+    k: int
+    exclude: _keys_pb2.Keys
+    min_revision: int
+    def __init__(self, graph: _Optional[str] = ..., sources: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., k: _Optional[int] = ..., exclude: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., min_revision: _Optional[int] = ...) -> None: ...
+
+class SuggestNodesResponse(_message.Message):
     __slots__ = ("hits", "computed")
     HITS_FIELD_NUMBER: _ClassVar[int]
     COMPUTED_FIELD_NUMBER: _ClassVar[int]

@@ -35,7 +35,6 @@ class Graph:
     index: IndexSlot
     nodes: KeyIndex = field(default_factory=lambda: KeyIndex("node"))
     removed: Nodes = field(default_factory=lambda: NO_NODES)  # Ascending.
-    renumberings: int = 0
     _scratch: ScratchPool = field(default_factory=ScratchPool)
 
     @staticmethod
@@ -94,5 +93,4 @@ class Graph:
         codes[live] = np.arange(len(live))
         edges = Edges(codes[edges.sources], codes[edges.targets], edges.weights)
         graph = Graph.empty(self.directed, self.index.budget)
-        graph = graph.edited(GraphChange(self.nodes.keys[live], edges))
-        return replace(graph, renumberings=self.renumberings + 1)
+        return graph.edited(GraphChange(self.nodes.keys[live], edges))

@@ -6,17 +6,21 @@ from itertools import chain
 
 import numpy as np
 
-from nearwise_server.core.arrays import Bools, Floats, Ints
+from nearwise_server.core.arrays import Bools, Floats, Ints, offsets_of
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.parallel import CORES, in_parallel, spans
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.labels import (
     Labels,
-    columns_of,
-    label_pairs,
-    label_paths,
-    label_rows,
+    hub_count,
+    label_sizes,
+    listed_labels,
+    write_distances,
 )
+from nearwise_server.graphs.index.landmark_paths import write_landmark_paths
+from nearwise_server.graphs.index.matrix import buckets_of, write_rows
+from nearwise_server.graphs.index.tree_paths import write_tree_paths
+from nearwise_server.graphs.structure.adjacency import places_of
 from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.bidirectional import search_pairs
 from nearwise_server.graphs.traversal.scratch import Scratch
@@ -27,12 +31,16 @@ from nearwise_server.ranking.hits import Hits
 _LEAST_WORK = 1 << 18
 # A chunk takes at most about this, even if every search covers the whole graph.
 _MOST_WORK = 1 << 25
-# What one look-up in the index costs, and how much cheaper hops are than weights.
-_LOOKUP_WORK = 64
+# What a distance and a path cost in the index, and how much cheaper hops are than weights.
+_LOOKUP_WORK, _PATH_WORK = 64, 1 << 13
 _HOPS_GAIN = 8
 _CELLS_A_BLOCK = 1 << 16
-# Sorting the targets' labels by hub pays from this many rows, and takes memory for each target.
-_FEWEST_ROWS_BY_HUB, _MOST_COLUMNS_BY_HUB = 8, 1 << 15
+# Sorting the targets' labels by hub pays from this many rows, and takes memory for each entry.
+_FEWEST_ROWS_BY_HUB, _MOST_ENTRIES_BY_HUB = 8, 1 << 23
+# A matrix's block is so many rows at most, as their labels are listed together.
+_ROWS_A_BLOCK = 1024
+# So many nodes are looked up faster than any search could tell that some are far away.
+_FEW_CANDIDATES = 1024
 # A matrix that is searched by column must be held whole.
 _MOST_CELLS_BY_COLUMN = 1 << 24
 
@@ -80,8 +88,17 @@ class Router:
 
     @property
     def paths_are_indexed(self) -> bool:
-        """Without weights, searching from both ends beats a look-up for every neighbour."""
-        return self.labels is not None and not self.hops
+        """Without weights, searching from both ends beats a landmark look-up for each neighbour."""
+        return self.labels is not None and (self.labels.of_tree is not None or not self.hops)
+
+    def nearest_is_indexed(self, k: int, among: Nodes | None) -> bool:
+        """Labels round sums differently from a search, so they serve only where nothing rounds.
+
+        A search passes about k / len(among) of the nodes, each at the cost of a few look-ups.
+        """
+        if self.labels is None or among is None or not self.graph.network.sums_are_exact:
+            return False
+        return len(among) <= _FEW_CANDIDATES or len(among) ** 2 <= 4 * k * len(self.graph.nodes)
 
     @property
     def _search_work(self) -> int:
@@ -103,22 +120,31 @@ class Router:
 
     def paths(self, sources: Nodes, targets: Nodes) -> Iterator[Hits]:
         """Yields each pair's path, scored by the distance along it."""
-        both, labels = self.graph.network.arcs(), self.labels
+        both, (of_tree, of_landmarks) = self.graph.network.arcs(), self.labels or Labels()
 
         def search(own: slice, scratch: Scratch, counts: Ints) -> int:
             ends = sources[own], targets[own]
-            if labels and self.paths_are_indexed:
-                if done := label_paths(labels, both[0], *ends, scratch, counts):
+            if of_tree:
+                return write_tree_paths(of_tree, *ends, scratch, counts)
+            if of_landmarks and self.paths_are_indexed:
+                if done := write_landmark_paths(of_landmarks, both[0], *ends, scratch, counts):
                     return done
                 ends = ends[0][:1], ends[1][:1]
             return search_pairs(both, *ends, self.hops, scratch, np.empty(len(counts)), counts)
 
-        return _collect_hits(self.graph, len(sources), self._search_work, search)
+        work_each = min(_PATH_WORK, self._search_work) if of_tree else self._search_work
+        return _collect_hits(self.graph, len(sources), work_each, search)
 
     def nearest(
         self, sources: Nodes, k: int, radius: float, among: Nodes | None, reverse: bool = False
     ) -> Iterator[Hits]:
-        """Yields each source's nearest nodes. It never uses the index, so no cut-off can move."""
+        """Yields each source's nearest nodes, ties by ascending key."""
+        if self.labels and among is not None and self.nearest_is_indexed(k, among):
+            _check_radius(radius)
+            among = np.unique(among)
+            among = among[self.graph.nodes.keys[among].argsort()]
+            blocks = self._looked_up_rows(self.labels, sources, among, reverse)
+            return (_least_of_rows(block, among, k, radius) for block in blocks)
         return self._around(sources, self._reach(k, radius, among, ordered=True), reverse)
 
     def within(self, source: Nodes, radius: float) -> Nodes:
@@ -138,7 +164,7 @@ class Router:
         if not cells:
             yield np.empty((len(sources), len(targets)))
         elif self.labels:
-            yield from self._looked_up_rows(self.labels, sources, targets)
+            yield from self._looked_up_rows(self.labels, sources, targets, reverse=False)
         elif len(targets) < len(sources) and cells <= _MOST_CELLS_BY_COLUMN:
             yield np.concatenate(list(self._searched_rows(targets, sources, reverse=True))).T
         else:
@@ -147,14 +173,14 @@ class Router:
     def _write_distances(self, sources: Nodes, targets: Nodes, distances: Floats) -> None:
         with self.graph.scratch() as scratch:
             if self.labels:
-                label_pairs(self.labels, sources, targets, scratch.frontiers[0].distance, distances)
+                table = scratch.frontiers[0].distance
+                write_distances(self.labels, sources, targets, table, distances)
             else:
                 both = self.graph.network.arcs()
                 search_pairs(both, sources, targets, self.hops, scratch, distances, _NO_PATHS)
 
     def _reach(self, k: int, radius: float, among: Nodes | None, ordered: bool) -> Reach:
-        if not radius >= 0:
-            raise InvalidInput(f"`radius` is {radius:g}; it must be at least 0")
+        _check_radius(radius)
         if among is None:
             return Reach(k, radius if k else 0.0, self.hops, _ALL_NODES, ordered)
         wanted = np.zeros(len(self.graph.nodes), np.bool_)
@@ -184,22 +210,43 @@ class Router:
             for start, stop in spans(len(block), max(_CELLS_A_BLOCK // len(targets), 1)):
                 yield block[start:stop].take(columns, axis=1)
 
-    def _looked_up_rows(self, labels: Labels, sources: Nodes, targets: Nodes) -> Iterator[Floats]:
-        by_hub = (
+    def _looked_up_rows(
+        self, labels: Labels, sources: Nodes, targets: Nodes, reverse: bool
+    ) -> Iterator[Floats]:
+        side, node_count, buckets = int(reverse), len(self.graph.nodes), None
+        if (
             len(sources) >= _FEWEST_ROWS_BY_HUB
-            and len(targets) <= _MOST_COLUMNS_BY_HUB
-            and len(sources) * len(targets) * _FEWEST_ROWS_BY_HUB >= len(self.graph.nodes)
-        )
-        columns = columns_of(labels, targets) if by_hub else None
+            and len(sources) * len(targets) * _FEWEST_ROWS_BY_HUB >= node_count
+            and label_sizes(labels, targets, 1 - side).sum() <= _MOST_ENTRIES_BY_HUB
+        ):
+            columns = listed_labels(labels, targets, 1 - side)
+            buckets = buckets_of(columns, hub_count(labels, node_count))
 
         def task(span: tuple[int, int]) -> Floats:
             rows = sources[slice(*span)]
             block = np.empty((len(rows), len(targets)))
-            if columns:
-                label_rows(labels, rows, columns, block)
+            if buckets:
+                write_rows(listed_labels(labels, rows, side), buckets, block)
             else:
                 pairs = rows.repeat(len(targets)), np.tile(targets, len(rows))
-                self._write_distances(*pairs, block.reshape(-1))
+                self._write_distances(pairs[side], pairs[1 - side], block.reshape(-1))
             return block
 
-        return in_parallel(task, spans(len(sources), max(_CELLS_A_BLOCK // len(targets), 1)))
+        size = min(max(_CELLS_A_BLOCK // max(len(targets), 1), 1), _ROWS_A_BLOCK)
+        return in_parallel(task, spans(len(sources), size))
+
+
+def _check_radius(radius: float) -> None:
+    if not radius >= 0:
+        raise InvalidInput(f"`radius` is {radius:g}; it must be at least 0")
+
+
+def _least_of_rows(block: Floats, columns: Nodes, k: int, radius: float) -> Hits:
+    """Returns each row's k least distances within the radius. Ties go to the earlier column."""
+    is_near = (block <= radius) & (block < np.inf)
+    if k < len(columns):
+        is_near &= block <= np.partition(block, k, axis=1)[:, k : k + 1]
+    rows, places = is_near.nonzero()
+    order, counts = np.lexsort((block[is_near], rows)), is_near.sum(axis=1)
+    order = order[places_of(offsets_of(counts)[:-1], kept := np.minimum(counts, k))]
+    return Hits(kept, columns[places[order]].view(np.int32), block[rows[order], places[order]])

@@ -199,6 +199,8 @@ def resolve(given: Parameters, defaults: Parameters | None = None) -> Measure:
     name = given.get("name") or defaults.get("name")
     if name is None:
         raise InvalidInput(f"measure is missing; choose one of {', '.join(SPECS)}")
+    if name not in SPECS:
+        raise InvalidInput(f"{name} compares the nodes of a graph; pass it to `graph.similar`")
     spec = SPECS[name]
     chosen = _inherited(spec, defaults, given) | given
     chosen.pop("name", None)

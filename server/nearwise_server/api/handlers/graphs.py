@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from nearwise.v1 import graph_service_pb2 as pb
+from nearwise.v1.measure_pb2 import Computed, Measure
 from nearwise.wire import put_array
 from nearwise_server.api.codecs.edges import WritePart, decode_write, export_parts
 from nearwise_server.api.codecs.enums import enum_name, set_enum
@@ -19,14 +22,15 @@ from nearwise_server.catalog.graphs.indexer import Indexer
 from nearwise_server.catalog.graphs.stored_graph import DEFAULT_INDEX_BUDGET, GRAPH, StoredGraph
 from nearwise_server.catalog.state import Edit, Settings
 from nearwise_server.core.errors import AlreadyExists, InvalidInput, NotFound, quote
+from nearwise_server.core.hashing import ABSENT
 from nearwise_server.core.limits import MATRIX_CELLS, PAIRS_PER_CALL, REPLY_PART_BYTES, check_limit
 from nearwise_server.core.parallel import spans
 from nearwise_server.graphs.graph import Graph
+from nearwise_server.graphs.index.tree_index import TreeIndex
 from nearwise_server.graphs.queries import Router
-from nearwise_server.graphs.similar import similar
+from nearwise_server.graphs.similar import SUGGESTING, NeighborMeasure, similar, suggest
 from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.items.text import Analyzer
-from nearwise_server.measures.measure import resolve
 from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
 
 _CELLS_A_PART = REPLY_PART_BYTES // 8
@@ -117,13 +121,15 @@ class Handler:
 
     def nearest_nodes(self, request: pb.NearestNodesRequest) -> Iterator[pb.NearestNodesResponse]:
         router, routed = self._router(request)
-        graph, routed.indexed = router.graph, False
-        k = _wanted(request, "radius").k
+        graph, k = router.graph, _wanted(request, "radius").k
+        k = len(graph.nodes) if k is None else k
+        among = _nodes(graph, request, "among") if request.HasField("among") else None
+        routed.indexed = router.nearest_is_indexed(k, among)
         hits = router.nearest(
             _nodes(graph, request, "sources"),
-            len(graph.nodes) if k is None else k,
+            k,
             request.radius if request.HasField("radius") else math.inf,
-            _nodes(graph, request, "among") if request.HasField("among") else None,
+            among,
             _is_reverse(request),
         )
         for rows in hit_rows(graph.nodes, hits):
@@ -131,15 +137,22 @@ class Handler:
 
     def similar_nodes(self, request: pb.SimilarNodesRequest) -> Iterator[pb.SimilarNodesResponse]:
         graph, revision = self._read(request.graph, request.min_revision)
-        measure = resolve({"name": "jaccard"} | decode_parameters(request.measure, Analyzer()))
+        measure = NeighborMeasure.of(decode_parameters(request.measure, Analyzer()))
         sources, wanted = _nodes(graph, request, "sources"), _wanted(request, "threshold")
         hits = similar(
             graph, sources, measure, wanted, request.exclude_neighbors, _is_reverse(request)
         )
         for rows in hit_rows(graph.nodes, hits):
-            reply = pb.SimilarNodesResponse(hits=rows)
-            encode_computed(reply.computed, measure, revision)
-            yield reply
+            yield pb.SimilarNodesResponse(hits=rows, computed=_computed(measure, revision))
+
+    def suggest_nodes(self, request: pb.SuggestNodesRequest) -> Iterator[pb.SuggestNodesResponse]:
+        graph, revision = self._read(request.graph, request.min_revision)
+        wanted = SearchOptions(request.k if request.HasField("k") else DEFAULT_K)
+        excluded = graph.codes_of(decode_keys(request.exclude, "`exclude`"))
+        excluded_nodes = excluded[excluded != ABSENT].view(np.uint32)
+        hits = suggest(graph, _nodes(graph, request, "sources"), wanted, excluded_nodes)
+        for rows in hit_rows(graph.nodes, hits):
+            yield pb.SuggestNodesResponse(hits=rows, computed=_computed(SUGGESTING, revision))
 
     def _read(self, name: str, min_revision: int) -> tuple[Graph, int]:
         version = self._catalog.read(GRAPH, name, min_revision)
@@ -182,7 +195,7 @@ class Handler:
 
     def _describe(self, name: str, min_revision: int) -> pb.GraphInfo:
         graph, revision = self._read(name, min_revision)
-        index, state = graph.index, graph.index.state
+        slot, state, index = graph.index, graph.index.state, graph.index.current
         info = pb.GraphInfo(
             name=name,
             directed=graph.directed,
@@ -192,13 +205,17 @@ class Handler:
             weighted=graph.network.weighted_count > 0,
             memory_bytes=graph.memory_bytes,
             index=pb.IndexInfo(
-                memory_bytes=index.memory_bytes,
-                budget_bytes=index.budget,
-                build_seconds=index.build_seconds,
+                memory_bytes=slot.memory_bytes,
+                budget_bytes=slot.budget,
+                build_seconds=slot.builds.last_seconds if index else 0,
+                reason=slot.reason,
+                new_edge_count=len(index.new_edges.sources) if isinstance(index, TreeIndex) else 0,
             ),
             revision=revision,
         )
         set_enum(info.index, "state", state)
+        if index:
+            set_enum(info.index, "method", index.method)
         return info
 
 
@@ -219,6 +236,14 @@ def _check_agrees(request: pb.CreateGraphRequest, held: Settings) -> None:
     for field, value in held.items():
         if request.HasField(field) and getattr(request, field) != value:
             raise AlreadyExists(f"graph {quote(request.graph)} exists with `{field}` {value}")
+
+
+def _computed(by: NeighborMeasure, revision: int) -> Computed:
+    encode_computed(computed := Computed(), by.measure, revision)
+    if by.name != by.measure.name:
+        computed.measure.CopyFrom(Measure(transform=computed.measure.transform))
+        set_enum(computed.measure, "name", by.name)
+    return computed
 
 
 def _nodes(graph: Graph, request: object, field: str) -> Nodes:

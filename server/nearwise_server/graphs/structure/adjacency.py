@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.core.arrays import Floats, Ints, offsets_of
+from nearwise_server.core.arrays import Array, Floats, Ints, offsets_of
 from nearwise_server.graphs.structure.edges import NO_EDGES, Edges, Nodes
 from nearwise_server.jit.decorators import inline, kernel
 
@@ -30,14 +30,14 @@ class Arcs(NamedTuple):
     weights: Floats
 
 
-def places_of(starts: Ints, lengths: Ints) -> Ints:
+def places_of(starts: Array, lengths: Array) -> Ints:
     """Returns the position of every entry of some rows."""
     offsets = offsets_of(lengths)
     places: Ints = np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(lengths)
     return places
 
 
-def _distinct(ascending: Nodes) -> Nodes:
+def _distinct(ascending: Array) -> Array:
     is_first = np.ones(len(ascending), np.bool_)
     is_first[1:] = ascending[1:] != ascending[:-1]
     return ascending[is_first]

@@ -1,0 +1,118 @@
+"""Labels the nodes of an elimination tree from the top down.
+
+A node's label has its distance to each ancestor, by depth, along paths that stay in that
+ancestor's subtree. That is the least, over the node's shortcuts, of the weight plus the head's
+label. Side 1 has the distances from the ancestors. A build and a repair are the same sweep.
+"""
+
+import numpy as np
+
+from nearwise_server.core.arrays import Array, Bools, Bytes, Floats
+from nearwise_server.core.parallel import in_parallel
+from nearwise_server.graphs.index.elimination_tree import Tree, heads_at
+from nearwise_server.graphs.index.pages import (
+    PAGE_ENTRIES,
+    Draft,
+    PagePool,
+    Pages,
+    has_spares,
+    is_blank,
+    row_at,
+    writable_at,
+)
+from nearwise_server.graphs.index.shortcuts import REWEIGHED, shortcuts_at
+from nearwise_server.jit.decorators import inline, kernel
+
+_SUMS_A_CALL = 1 << 27
+_INEXACT = -1
+
+
+class NeedsDoubles(Exception):
+    """Single precision would round a distance."""
+
+
+@inline
+def label_at(tree: Tree, pages: Pages, side: int, node: int) -> slice:
+    return row_at(pages, side, tree.label_starts[node], tree.depths[node] + 1)
+
+
+@inline
+def relax(best: Floats, weight: float, onward: Array) -> None:
+    """Lowers each distance to the weight plus the onward one, where that is less."""
+    for i in range(len(onward)):
+        through = weight + onward[i]
+        best[i] = through if through < best[i] else best[i]
+
+
+@inline
+def _differs(stored: Array, distances: Floats) -> bool:
+    count = 0
+    for i in range(len(stored)):
+        count += stored[i] != distances[i]
+    return count > 0
+
+
+@kernel
+def _label_some(
+    tree: Tree,
+    shortcuts: Pages,
+    draft: Draft,
+    side: int,
+    marks: Bytes,
+    is_changed: Bools,
+    best: Floats,
+    node: int,
+) -> int:
+    """Redoes the stale labels from `node` on, and returns where to go on from, or _INEXACT."""
+    sums = 0
+    while node < len(marks) and sums < _SUMS_A_CALL and has_spares(draft, 1):
+        heads, is_stale = tree.heads[heads_at(tree, node)], is_blank(draft)
+        is_stale |= (marks[node] & (REWEIGHED << side)) != 0
+        for head in heads:
+            is_stale |= is_changed[head]
+        if not is_stale:
+            # Shortcuts leave a subtree only for its root's heads, none of which has changed.
+            node = node + 1 if marks[node] else tree.subtree_ends[node]
+            continue
+        depth, weighed = (
+            tree.depths[node],
+            shortcuts.pool[shortcuts_at(tree, shortcuts, side, node)],
+        )
+        best[:depth], best[depth] = np.inf, 0.0
+        for slot in range(len(heads)):
+            relax(
+                best,
+                weighed[slot]["weight"],
+                draft.pages.pool[label_at(tree, draft.pages, side, heads[slot])],
+            )
+        sums += len(heads) * depth
+        if is_blank(draft) or _differs(
+            draft.pages.pool[label_at(tree, draft.pages, side, node)], best
+        ):
+            is_changed[node] = True
+            stored = draft.pages.pool[writable_at(draft, side, tree.label_starts[node], depth + 1)]
+            for i in range(len(stored)):
+                stored[i] = best[i]
+            if stored.itemsize < best.itemsize and _differs(stored, best):
+                return _INEXACT
+        node += 1
+    return node
+
+
+def label_tree(
+    tree: Tree, shortcuts: Pages, pool: PagePool, parent: Pages | None, marks: Bytes
+) -> Pages:
+    """Redoes the labels that depend on REWEIGHED rows or, without a parent, all of them."""
+    pages = pool.version(parent)
+
+    def label_side(side: int) -> None:
+        is_changed, best = np.zeros(len(marks), np.bool_), np.empty(PAGE_ENTRIES)
+        node, drafts = 0, pool.drafts(pages, parent)
+        while node < len(marks):
+            node = _label_some(tree, shortcuts, next(drafts), side, marks, is_changed, best, node)
+            if node == _INEXACT:
+                raise NeedsDoubles
+
+    sides = range(len(pages.table))
+    list(in_parallel(label_side, [s for s in sides if (marks & REWEIGHED << s).any()]))
+    return pages
