@@ -29,6 +29,7 @@ from nearwise_server.items.filters import Where
 from nearwise_server.items.layout import Layout
 from nearwise_server.items.rows import NO_FEATURES, NO_ROWS, TRAITS, Describe, Rows
 from nearwise_server.measures.fitting import fit
+from nearwise_server.measures.journal import Journal
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.measures.statistics import LocalShares, Shares, Statistics
@@ -44,6 +45,7 @@ class Counts:
     traits: Counter[int] = field(default_factory=Counter)
     fields: Counter[str] = field(default_factory=Counter)
     text_bytes: int = 0
+    journal: Journal = field(default_factory=Journal)
 
     def moved(self, items: Items, step: int, feature_count: int) -> Counts:
         """Returns the counts once items are added (step 1) or removed (step -1)."""
@@ -61,6 +63,7 @@ class Counts:
             frequencies,
             self.traits + Counter(with_trait),
             *self._annotations_moved(items, step),
+            self.journal.extended(rows, step),
         )
 
     def reannotated(self, items: Items, step: int) -> Counts:
@@ -105,7 +108,8 @@ class Snapshot:
 
     @lazy
     def statistics(self) -> Statistics:
-        return Statistics(len(self), self.tally.frequencies, self.width, self.shares)
+        tally = self.tally
+        return Statistics(len(self), tally.frequencies, self.width, self.shares, tally.journal)
 
     @lazy
     def traits(self) -> int:

@@ -1,7 +1,7 @@
 """What measures fit on a collection's live items. Each value is computed once a snapshot."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
@@ -11,6 +11,7 @@ from nearwise_server.core.arrays import Bools, Codes, Floats
 from nearwise_server.core.cache import Cache
 from nearwise_server.core.lazy import lazy
 from nearwise_server.items.rows import Rows
+from nearwise_server.measures.journal import Journal, Mark
 from nearwise_server.measures.moments import Block, Moments
 
 _Result = TypeVar("_Result")
@@ -50,12 +51,13 @@ class LocalShares:
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """Integer counts are kept up by each write. Sums are taken afresh, so they cannot drift."""
+    """Sums of integers are kept up by each write. Other sums are taken afresh, and cannot drift."""
 
     item_count: int
     frequencies: Codes  # How many live items have each feature.
     width: int  # The length of dense rows, or 0.
     shares: Shares
+    journal: Journal = field(default_factory=Journal)
 
     @lazy
     def live_features(self) -> int:
@@ -63,13 +65,13 @@ class Statistics:
 
     @lazy
     def idf(self) -> Floats:
-        """The IDF of each feature, and last that of an unseen one."""
-        return np.log((1 + self.item_count) / (1 + self._frequencies_and_unseen())) + 1
+        """The IDF of each dense column, and last that of an unseen feature."""
+        frequencies: Floats = np.append(self.frequencies, 0.0)
+        return np.log((1 + self.item_count) / (1 + frequencies)) + 1
 
     @lazy
     def bm25_idf(self) -> Floats:
-        """As `idf`, in Lucene's form."""
-        frequencies = self._frequencies_and_unseen()
+        frequencies: Floats = np.append(self.frequencies, 0.0)
         return np.log1p((self.item_count - frequencies + 0.5) / (frequencies + 0.5))
 
     @lazy
@@ -84,7 +86,7 @@ class Statistics:
     def background(self) -> Floats:
         """(C + 1) / (T + 1) for pooled counts C with total T, and last an unseen feature's."""
         scale = self.mean_length[1]
-        pooled = np.append(self._pooled(scale), 0.0)
+        pooled = np.append(self._followed_pool() if scale == 1 else self._pooled(scale), 0.0)
         return (pooled + scale) / (pooled.sum() + scale)  # type: ignore[no-any-return]
 
     def moments(self, width: int) -> Moments:
@@ -100,12 +102,36 @@ class Statistics:
     def _moments(self) -> Moments:
         return Moments(partial(_ask_shares, self.shares), self.item_count, self.width)
 
-    def _frequencies_and_unseen(self) -> Floats:
-        return np.append(self.frequencies, 0.0)
+    def _followed_pool(self) -> Floats:
+        """Returns the pooled weights, from an earlier snapshot's if the journal leads back."""
+        journal, cache = self.journal, self.journal.cache
+
+        def make() -> tuple[Mark, Floats]:
+            mark, earlier = cache.find("pooled") or (None, np.empty(0))
+            entries = (
+                journal.since(mark) if mark and len(earlier) <= len(self.frequencies) else None
+            )
+            if entries is None or not _add_exactly(earlier, entries["weight"]):
+                return journal.mark, self._pooled(1.0)
+            pooled = np.zeros(len(self.frequencies))
+            pooled[: len(earlier)] = earlier
+            np.add.at(pooled, entries["feature"], entries["weight"])
+            return journal.mark, pooled
+
+        def is_fresh(kept: tuple[Mark, Floats]) -> bool:
+            return kept[0] == journal.mark and len(kept[1]) == len(self.frequencies)
+
+        pooled: Floats = cache.get("pooled", make, is_fresh)[1]
+        return pooled
 
     def _pooled(self, scale: float) -> Floats:
         count = len(self.frequencies)
         return sum(self.shares.map(_pooled_weights, scale, count, self.width), np.zeros(count))
+
+
+def _add_exactly(*addends: Floats) -> bool:
+    """Says whether all are whole numbers, and so small that no sum of them is rounded."""
+    return all((each == np.rint(each)).all() and np.abs(each).sum() < 2**52 for each in addends)
 
 
 def _ask_shares(shares: Shares, *question: Any) -> list[Floats]:

@@ -52,7 +52,7 @@ class Loader:
 
 
 def _total(tallies: Sequence[Counts]) -> Counts:
-    names = [field.name for field in fields(Counts)]
+    names = [field.name for field in fields(Counts) if field.name != "journal"]
     return Counts(*(reduce(add, map(attrgetter(name), tallies)) for name in names))
 
 

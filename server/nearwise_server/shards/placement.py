@@ -8,6 +8,7 @@ from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Bools, Codes, Ints
 from nearwise_server.prefilter.best_first import NO_ID
+from nearwise_server.ranking.exclusions import Exclusions
 from nearwise_server.shards.share import NewKeys
 
 
@@ -28,6 +29,9 @@ class Place:
     def own(self, ids: Codes) -> Codes:
         """Returns its codes for its own ids alone."""
         return ids[self._has(ids)] // self.count
+
+    def own_exclusions(self, excluded: Exclusions) -> Exclusions:
+        return excluded.keeping(self._has(excluded.codes), self.own(excluded.codes))
 
     def own_items(self, items: Items) -> Items:
         return replace(items.take(self.positions(items.ids)), ids=self.own(items.ids))

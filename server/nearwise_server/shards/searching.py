@@ -88,7 +88,13 @@ class Searcher:
 
     def _start(self, plan: Call | RemoteRef, queries: Queries) -> Callable[[], list[Hits]]:
         calls = {
-            place.shard: Call(share.search, plan, queries.side.rows, place.local(queries.own_ids))
+            place.shard: Call(
+                share.search,
+                plan,
+                queries.side.rows,
+                place.local(queries.own_ids),
+                place.own_exclusions(queries.excluded),
+            )
             for place in self._cluster.places
         }
         return self._cluster.start(calls)

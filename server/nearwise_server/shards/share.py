@@ -21,6 +21,7 @@ from nearwise_server.items import metadata
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures.scorer import Scorer, Side
+from nearwise_server.ranking.exclusions import Exclusions
 from nearwise_server.ranking.hits import Hits
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.nearest import Queries, search_planned
@@ -103,15 +104,11 @@ def planned(
     return Plan(view, scorer, wanted, load)
 
 
-def search(plan: Plan, rows: Rows, own_ids: Codes) -> Hits:
+def search(plan: Plan, rows: Rows, own_ids: Codes, excluded: Exclusions) -> Hits:
     """Returns the hits of the first queries, which are at least one and mostly all."""
-    side, deadline = Side(rows, str), time.monotonic() + MOST_SECONDS
-
-    def read(start: int, stop: int) -> Queries:
-        return Queries(side.between(start, stop), own_ids[start:stop])
-
+    queries, deadline = Queries(Side(rows, str), own_ids, excluded), time.monotonic() + MOST_SECONDS
     found, count = [], 0
-    for hits in search_planned(plan, len(side), read):
+    for hits in search_planned(plan, rows.height, queries.between):
         found.append(hits)
         count += len(hits.ids)
         if count > MOST_HITS or time.monotonic() > deadline:
