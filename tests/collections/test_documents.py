@@ -219,3 +219,11 @@ def test_fuse_adds_reciprocal_ranks(client, name):
     assert nw.fuse([by_y, by_x]).ids == ["b", "a", "c"]
     with pytest.raises(nw.InvalidInput, match="2 rankings but 1 weights"):
         nw.fuse([by_x, by_y], weights=[1])
+
+
+@pytest.mark.parametrize("measure", ["jaccard", "dice"])
+def test_texts_with_no_tokens_are_not_duplicates(client, name, measure):
+    texts = ["!!!", "†††", "a b", "A B"]
+    docs = client.create_collection(name, measure=measure, ids=range(4), items=texts)
+    assert [pair[:2] for pair in docs.join(threshold=0.9)] == [(2, 3)]
+    assert list(docs.cluster(distance=0.1).labels) == [0, 1, 2, 2]

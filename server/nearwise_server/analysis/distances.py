@@ -174,7 +174,20 @@ class ItemDistances(Distances):
         else:
             left, right = (self._side.between(each.start, each.stop) for each in (rows, columns))
             scores = score_matrix(self._scorer, left, right)
-        return as_distances(self._measure, scores, self._best)
+        distances = as_distances(self._measure, scores, self._best)
+        self._part_empty_items(distances, rows, columns)
+        return distances
+
+    def _part_empty_items(self, distances: Floats, rows: slice, columns: slice) -> None:
+        """Two empty items, such as texts with no word, are no duplicates, as in a join.
+
+        Under a measure with no far end, such as a norm, they are both at the origin.
+        """
+        ends = [reported(self._measure.formula, end) for end in self._measure.raw_range]
+        farthest, is_empty = abs(ends[1] - ends[0]), self._side.rows.lengths == 0
+        if np.isfinite(farthest) and is_empty[rows].any():
+            pairs = np.outer(is_empty[rows], is_empty[columns]) & (distances == 0)
+            distances[pairs & (self.keys[rows, None] != self.keys[columns])] = farthest
 
 
 def score_matrix(scorer: Scorer, left: Side, right: Side) -> Floats:

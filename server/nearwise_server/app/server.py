@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Coroutine
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any, TypeVar
 
 import uvloop
@@ -18,6 +19,7 @@ from nearwise_server.api.metrics import Metrics
 from nearwise_server.api.services import SERVICES
 from nearwise_server.app.warm_up import warm_up_all
 from nearwise_server.catalog.catalog import Catalog
+from nearwise_server.collection.text_file import TextFile
 from nearwise_server.core.memory import budget
 from nearwise_server.core.settings import ServerSettings
 from nearwise_server.shards.ray_runtime import sharding
@@ -57,6 +59,8 @@ class Server:
     def load(self) -> None:
         kinds = [service.kind for service in SERVICES if service.kind]
         kinds = self._shards.kinds(kinds) if self._shards else kinds
+        location = locate(self._settings.store)
+        TextFile.keep_in(location if isinstance(location, Path) else None)
         catalog = Catalog(
             self._settings.store,
             kinds,

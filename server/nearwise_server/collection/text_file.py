@@ -5,6 +5,7 @@ file of its own, which vanishes with the collection or the process.
 """
 
 import os
+import resource
 import tempfile
 import threading
 import weakref
@@ -33,13 +34,21 @@ class TextFile:
     An item's text is known by its extent: a row of an array that holds a start and a size.
     """
 
-    folder: Path | None = None  # Where files are made. The default is the cache folder.
+    _folder: Path | None = None
 
     def __init__(self, fields: Sequence[str] = ()) -> None:
         self.fields = fields  # The names of the texts that make up an item, if there are several.
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
         self._state = 0, bytearray()  # How many bytes are in the file, and those that follow.
+
+    @classmethod
+    def keep_in(cls, folder: Path | None) -> None:
+        """Makes later files in a folder, or else in the cache's. Each of them stays open."""
+        cls._folder = folder
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with suppress(ValueError, OSError):  # macOS may refuse its own hard limit.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     @property
     def size(self) -> int:
@@ -61,6 +70,9 @@ class TextFile:
 
     def read(self, extents: Ints) -> bytes:
         """Returns texts back to back. Neighbours in the file are read together."""
+        if len(extents) == 1:
+            start, size = extents[0].tolist()
+            return self._between(start, start + size) if size > 0 else b""
         starts, sizes = extents[extents[:, 1] > 0].T
         if not len(starts):
             return b""
@@ -84,8 +96,7 @@ class TextFile:
 
     def _flush(self) -> None:
         if self._file is None:
-            folder = self.folder or cache_root()
-            folder.mkdir(parents=True, exist_ok=True)
+            folder = self._folder or cache_root()
             self._file = tempfile.TemporaryFile(buffering=0, dir=folder)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
         written, buffer = self._state
@@ -95,6 +106,8 @@ class TextFile:
 
 def encoded(texts: Sequence[Text]) -> tuple[bytes, Ints]:
     """Returns texts back to back, and the size of each. This is the stored format."""
+    if set(map(type, texts)) == {str} and (joined := "".join(texts)).isascii():  # type: ignore[arg-type]
+        return joined.encode(), np.fromiter(map(len, texts), np.int64, len(texts))  # type: ignore[arg-type]
     parts = [text.encode() if isinstance(text, str) else _encoded_fields(text) for text in texts]
     sizes = np.fromiter(map(len, parts), np.int64, len(parts))
     if None in texts:

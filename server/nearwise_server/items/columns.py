@@ -51,7 +51,7 @@ def present(column: pl.Series) -> Bools:
 
 def raw_values(column: pl.Series) -> Array:
     """Returns numbers, flags, microseconds or days, with 0 in missing rows. It may be read-only."""
-    column = column.to_physical()
+    column = column.to_physical() if column.dtype.is_temporal() else column
     return (column.fill_null(strategy="zero") if column.null_count() else column).to_numpy()
 
 

@@ -30,6 +30,8 @@ ITEM_METADATA_BYTES = 512 << 10
 
 # Bounds on what the wire adds to a field and to a list's member, in either form of a table.
 _FIELD_OVERHEAD, _MEMBER_OVERHEAD, _NUMBER_BYTES = 32, 4, 8
+# Up to this many, Python measures strings in less time than polars takes to start a query.
+_FEW_ROWS = 128
 
 Schema = dict[str, pl.DataType]
 # Each type that gives way to another when both meet in one field.
@@ -111,6 +113,9 @@ def _value_sizes(column: pl.Series) -> Ints:
     if is_list(column.dtype):
         members, offsets = columns.flattened(column)
         return columns.sums_by_row(_value_sizes(members), offsets)
+    if column.dtype == TEXT and len(column) <= _FEW_ROWS:
+        sizes = [len(text.encode()) if text else 0 for text in column.to_list()]
+        return np.array(sizes, np.int64) + _MEMBER_OVERHEAD
     if column.dtype == TEXT:
         return columns.raw_values(column.str.len_bytes()).astype(np.int64) + _MEMBER_OVERHEAD
     return np.full(len(column), _NUMBER_BYTES, np.int64)

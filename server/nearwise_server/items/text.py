@@ -100,7 +100,8 @@ class Analyzer:
 
     def _tokens(self, texts: list[str], positions: Sequence[int]) -> tuple[list[str], Codes, Ints]:
         """Returns the distinct tokens, each token's position among them, and each text's offset."""
-        texts = list(map(self._normalize, texts, positions))
+        is_ascii = all(map(str.isascii, texts))
+        texts = list(map(str.lower, texts) if is_ascii else map(self._normalize, texts, positions))
         if self._unspaced_stop_words:
             texts = [self._unspaced_stop_words.sub(" ", text) for text in texts]
         if self.unit == "word" and self.max_n == 1:
@@ -110,7 +111,7 @@ class Analyzer:
             spans = self._split(texts, token_spans.CHARACTERS, limits.WORD_CHARACTERS)
         else:
             spans = self._split(texts, token_spans.WHOLE_RUNS, limits.TEXT_BYTES)
-        if self.stop_words or self.stem or not all(map(str.isascii, texts)):
+        if self.stop_words or self.stem or not is_ascii:
             spans = token_spans.spelt_out(*self._reduced(spans, both_stems=False))
         ngrams = token_spans.word_ngrams if self.unit == "word" else token_spans.character_ngrams
         grams = ngrams(spans, self.min_n, self.max_n)
