@@ -20,10 +20,11 @@ _MOST_SHUFFLED_LABELS = 1024
 # With this many rows expected in every cell, chi-square's tail is accurate.
 _LARGE_EXPECTATION = 20
 _PILOT_DRAWS = 200
-# Subtracted from the standard scores of the statistics in `_ordered_statistics`. The first is the
-# most powerful against usual changes, so the others count only where they are clearly larger.
-_HANDICAPS = np.array([0.0, 0.1, 0.15, 0.5])
-_HANDICAPS_OF_FEW_VALUES = np.array([0.0, 0.1, 0.15, 0.0])
+# Subtracted from the standard scores of the statistics in `_ordered_statistics`, so that those
+# which suit unusual changes count only where they are clearly larger. A few values may be codes,
+# whose order means nothing.
+_HANDICAPS = np.array([0.0, 0.0, 0.05, 0.6, 0.4])
+_HANDICAPS_OF_FEW_VALUES = np.array([0.35, 0.6, 0.35, 0.0, 0.8])
 # The share of the significance level that goes to `_tail_bound`.
 _BOUND_SHARE = 0.005
 
@@ -87,7 +88,7 @@ def _in_fewer_cells(before: Ints, after: Ints) -> tuple[Ints, Ints]:
 
 
 def numbers_p_value(aligned: AlignedNumbers, most_draws: int) -> float | None:
-    """A permutation test of the largest of four statistics, each in standard units."""
+    """A permutation test of the largest of five statistics, each in standard units."""
     values, before, after, _ = aligned
     if len(values) < 2 or not (before.any() and after.any()):
         return None
@@ -118,7 +119,14 @@ def numbers_p_value(aligned: AlignedNumbers, most_draws: int) -> float | None:
 
 
 def _ordered_statistics(values: Floats, totals: Ints, size: int) -> _Statistic:
-    """Anderson-Darling, Kolmogorov-Smirnov, Wasserstein and Pearson, as squares in any units."""
+    """Anderson-Darling, Kolmogorov-Smirnov, Wasserstein, Pearson and Klotz, as squares.
+
+    They see a shift, a shift in the middle, outliers, a spike and a change of spread.
+    """
+    from scipy.special import ndtri
+
+    extremity = ndtri((totals.cumsum() - totals / 2) / totals.sum()) ** 2
+    extremity -= np.average(extremity, weights=totals)
     below = totals.cumsum()[:-1] / totals.sum()
     weights = (totals[:-1] + totals[1:]) / (below * (1 - below))
     finite = values[np.isfinite(values)]
@@ -129,8 +137,8 @@ def _ordered_statistics(values: Floats, totals: Ints, size: int) -> _Statistic:
     def statistics(dealt: Ints) -> Floats:
         apart = np.abs(dealt.cumsum(axis=1)[:, :-1] - size * below)
         squares = apart * apart
-        each = squares @ weights, squares.max(axis=1), (apart @ gaps) ** 2, pearson(dealt)
-        return np.stack(each, axis=1)
+        of_order = squares @ weights, squares.max(axis=1), (apart @ gaps) ** 2
+        return np.stack([*of_order, pearson(dealt), (dealt @ extremity) ** 2], axis=1)
 
     return statistics
 
