@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
-_ONSETS = "b br c ch d f g gr h j k l m n p r s sh st t v w z".split()
-_RIMES = "a al an ar e el en er i in is o on or os u um ey ia".split()
+_ONSETS = [*"bcdfghjklmnprstvwz", "br", "ch", "gr", "sh", "st"]
+_RIMES = [*"aeio", "al", "an", "ar", "el", "en", "er", "in", "is", "on", "or", "os", "um", "ia"]
 
 
 def people(count: int, random: np.random.Generator) -> list[str]:

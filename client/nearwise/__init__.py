@@ -34,12 +34,14 @@ from nearwise._results.drift import (
     Histogram,
     Move,
 )
+from nearwise._results.duplicates import Duplicates
 from nearwise._results.evaluation import CandidateReport, Evaluation, Violation
 from nearwise._results.explanation import Explanation
 from nearwise._results.fusion import fuse
 from nearwise._results.graph_data import GraphData
-from nearwise._results.hits import Hits, HitsBatch, Pairs, Path, Paths
+from nearwise._results.hits import Hits, HitsBatch, Path, Paths
 from nearwise._results.info import CollectionInfo, GraphInfo, IndexInfo, MeasureInfo
+from nearwise._results.pairs import Pairs
 from nearwise._results.recommendations import (
     Recommendations,
     RecommendationsBatch,
@@ -72,6 +74,7 @@ __all__ = [
     "Details",
     "Dirichlet",
     "DriftReport",
+    "Duplicates",
     "Error",
     "Evaluation",
     "Explanation",

@@ -10,6 +10,7 @@ from nearwise._services.admin import Admin
 from nearwise._services.collections import Collections
 from nearwise._services.compare import InlineComparisons
 from nearwise._services.drift import Drift
+from nearwise._services.duplicates import InlineDuplicates
 from nearwise._services.graphs import Graphs
 from nearwise._services.information import Information
 from nearwise._services.recommenders import Recommenders
@@ -30,6 +31,7 @@ class BaseClient(
     InlineComparisons[D],
     Information[D],
     Drift[D],
+    InlineDuplicates[D],
     Collections[D],
     Graphs[D],
     Recommenders[D],

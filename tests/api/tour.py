@@ -77,6 +77,9 @@ def search(client):
     client.collection("records").get(IDS)
     sparse.recommend({"a": 2, "b": 1}, ["c"], k=2)
     sparse.join(threshold=0.1, where=WHERE)
+    sparse.join(k=1, same="on", with_metadata=["n"], exclude=["d"])
+    sparse.duplicates(0.5, same="on", where=WHERE), dense.duplicates(2, measure="euclidean")
+    client.duplicates(TEXTS, same="on", metadata=METADATA, analyzer=nw.Analyzer("character"))
     dense.join(k=2, other="extreme", measure="manhattan")
     for name in "extreme", "empty":
         client.collection(name).join(k=1)

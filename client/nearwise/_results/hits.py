@@ -1,9 +1,7 @@
-"""The results of searches and joins."""
+"""The results of searches."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -124,60 +122,6 @@ class HitsBatch(Described, LazyRows[Hits]):
         queries = pl.Series("query", np.repeat(np.arange(len(self)), np.diff(self.offsets)))
         columns = [queries, key_series("id", self.flat_ids), pl.Series("score", self.flat_scores)]
         return with_text(with_metadata(columns, self.flat_metadata), self.flat_texts)
-
-
-class Pairs(Described, LazyRows[tuple[Any, Any, float]]):
-    """The pairs of a join, grouped by left item. It iterates as (left id, right id, score).
-
-    `left` and `right` are lists, made on first use from `left_array` and `right_array`.
-    """
-
-    def __init__(self, left: KeyArray, right: KeyArray, scores: Floats, conventions: Any) -> None:
-        super().__init__(conventions)
-        self.left_array = left
-        self.right_array = right
-        self.scores = scores
-
-    @cached_property
-    def left(self) -> list[Any]:
-        return self.left_array.tolist()  # type: ignore[no-any-return]
-
-    @cached_property
-    def right(self) -> list[Any]:
-        return self.right_array.tolist()  # type: ignore[no-any-return]
-
-    def __len__(self) -> int:
-        return len(self.scores)
-
-    def __iter__(self) -> Iterator[tuple[Any, Any, float]]:
-        return zip(self.left, self.right, self.scores.tolist(), strict=True)
-
-    def _row(self, position: int) -> tuple[Any, Any, float]:
-        arrays = (self.left_array, self.right_array, self.scores)
-        left, right, score = (array.item(position) for array in arrays)
-        return left, right, score
-
-    def to_polars(self) -> "pl.DataFrame":
-        """Returns the columns `left`, `right` and `score`."""
-        import polars as pl
-
-        ends = [key_series("left", self.left_array), key_series("right", self.right_array)]
-        return pl.DataFrame([*ends, pl.Series("score", self.scores)])
-
-
-def read_pairs(reply: search_service_pb2.JoinResponse) -> Pairs:
-    return Pairs(
-        read_keys(reply.left), read_keys(reply.right), read_floats(reply.scores), reply.computed
-    )
-
-
-def join_pairs(parts: list[Pairs]) -> Pairs:
-    return Pairs(
-        joined(part.left_array for part in parts),
-        joined(part.right_array for part in parts),
-        joined(part.scores for part in parts),
-        parts[0]._conventions,
-    )
 
 
 @dataclass(frozen=True)

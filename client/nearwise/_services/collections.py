@@ -13,7 +13,9 @@ from nearwise._services.analysis import CollectionAnalysis
 from nearwise._services.collection_handle import refuse_number_lists
 from nearwise._services.common import list_names, write
 from nearwise._services.compare import StoredComparisons
+from nearwise._services.duplicates import StoredDuplicates
 from nearwise._services.items import Items, as_batch
+from nearwise._services.joins import Joins
 from nearwise._services.search import Searches
 from nearwise._transport.blocking import Blocking
 from nearwise._transport.steps import Steps
@@ -21,7 +23,14 @@ from nearwise._types import ItemsLike, KeysLike, TableLike
 from nearwise.v1 import collection_service_pb2 as pb
 
 
-class Collection(Items[D], Searches[D], StoredComparisons[D], CollectionAnalysis[D]):
+class Collection(
+    Items[D],
+    Searches[D],
+    Joins[D],
+    StoredDuplicates[D],
+    StoredComparisons[D],
+    CollectionAnalysis[D],
+):
     """A named collection on a server. It holds no data, and is safe to share between threads."""
 
     def __len__(self: "Collection[Blocking]") -> int:

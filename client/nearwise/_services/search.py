@@ -1,4 +1,4 @@
-"""Searches, recommendations and joins."""
+"""Searches and recommendations."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -15,15 +15,14 @@ from nearwise._inputs.options import Within
 from nearwise._inputs.rows import Rows
 from nearwise._inputs.split import spans
 from nearwise._inputs.tastes import Opinions, Tastes, as_taste, as_tastes
-from nearwise._operation import D, operation, streaming_operation
-from nearwise._progress import Progress
-from nearwise._results.hits import Hits, HitsBatch, Pairs, join_pairs, read_pairs
+from nearwise._operation import D, operation
+from nearwise._results.hits import Hits, HitsBatch
 from nearwise._results.metadata import read_record
 from nearwise._results.texts import read_text
 from nearwise._services.collection_handle import CollectionHandle
 from nearwise._services.common import gather_hits
 from nearwise._services.compare import write_operand
-from nearwise._transport.steps import Gather, Steps, Stream
+from nearwise._transport.steps import Steps
 from nearwise._types import ItemLike, ItemsLike, Key, KeysLike, Where
 from nearwise.v1 import search_service_pb2 as pb
 
@@ -209,69 +208,3 @@ class Searches(CollectionHandle[D]):
             return pb.RecommendRequest(collection=self.name, tastes=chosen, options=options)
 
         return _gather(request_for, spans(tastes=tastes), options)
-
-    @operation
-    def join(
-        self,
-        /,
-        threshold: float | None = None,
-        k: int | None = None,
-        *,
-        other: str | CollectionHandle[Any] | None = None,
-        measure: str | None = None,
-        where: Where | None = None,
-        progress: bool | None = None,
-        **parameters: Any,
-    ) -> Steps[Pairs]:
-        """Finds the pairs that reach `threshold`, or each item's best `k`, here or in `other`.
-
-        Within one collection no item pairs with itself, and a threshold alone gives each pair
-        once under a symmetric measure. A long join shows a progress bar on a terminal, unless
-        `progress` says otherwise.
-        """
-        request = self._join_request(
-            other, measure, parameters, threshold=threshold, k=k, where=where
-        )
-        with Progress(f"Joining {self.name}", progress) as bar:
-
-            def decode(reply: pb.JoinResponse) -> Pairs:
-                bar.show(reply.done, reply.total)
-                return read_pairs(reply)
-
-            return join_pairs((yield Gather(request, decode)))
-
-    @streaming_operation
-    def iter_join(
-        self,
-        /,
-        threshold: float | None = None,
-        k: int | None = None,
-        *,
-        other: str | CollectionHandle[Any] | None = None,
-        measure: str | None = None,
-        where: Where | None = None,
-        progress: Callable[[int, int], object] | None = None,
-        **parameters: Any,
-    ) -> Stream[Pairs]:
-        """Gives the pairs of `join` in chunks, in bounded memory. Leaving the loop cancels it.
-
-        `progress` is called with the number of left items done, and their total.
-        """
-
-        def decode(reply: pb.JoinResponse) -> list[Pairs]:
-            if progress is not None:
-                progress(reply.done, reply.total)
-            return [read_pairs(reply)] if reply.scores else []
-
-        request = self._join_request(
-            other, measure, parameters, threshold=threshold, k=k, where=where
-        )
-        return Stream(request, decode)
-
-    def _join_request(
-        self, other: Any, measure: str | None, parameters: dict[str, Any], **fields: Any
-    ) -> Any:
-        other = other.name if isinstance(other, CollectionHandle) else other
-        request = fill(pb.JoinRequest(collection=self.name), other=other, **fields)
-        write_measure(request.measure, measure, parameters)
-        return request

@@ -161,7 +161,7 @@ class RecommendResponse(_message.Message):
     def __init__(self, hits: _Optional[_Union[HitRows, _Mapping]] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ...) -> None: ...
 
 class JoinRequest(_message.Message):
-    __slots__ = ("collection", "other", "measure", "k", "threshold", "where", "min_revision")
+    __slots__ = ("collection", "other", "measure", "k", "threshold", "where", "min_revision", "options", "same")
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     OTHER_FIELD_NUMBER: _ClassVar[int]
     MEASURE_FIELD_NUMBER: _ClassVar[int]
@@ -169,6 +169,8 @@ class JoinRequest(_message.Message):
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     WHERE_FIELD_NUMBER: _ClassVar[int]
     MIN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    SAME_FIELD_NUMBER: _ClassVar[int]
     collection: str
     other: str
     measure: _measure_pb2.Measure
@@ -176,20 +178,26 @@ class JoinRequest(_message.Message):
     threshold: float
     where: _filter_pb2.Filter
     min_revision: int
-    def __init__(self, collection: _Optional[str] = ..., other: _Optional[str] = ..., measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., k: _Optional[int] = ..., threshold: _Optional[float] = ..., where: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., min_revision: _Optional[int] = ...) -> None: ...
+    options: SearchOptions
+    same: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, collection: _Optional[str] = ..., other: _Optional[str] = ..., measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., k: _Optional[int] = ..., threshold: _Optional[float] = ..., where: _Optional[_Union[_filter_pb2.Filter, _Mapping]] = ..., min_revision: _Optional[int] = ..., options: _Optional[_Union[SearchOptions, _Mapping]] = ..., same: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class JoinResponse(_message.Message):
-    __slots__ = ("left", "right", "scores", "done", "total", "computed")
+    __slots__ = ("left", "right", "scores", "done", "total", "computed", "left_metadata", "right_metadata")
     LEFT_FIELD_NUMBER: _ClassVar[int]
     RIGHT_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     DONE_FIELD_NUMBER: _ClassVar[int]
     TOTAL_FIELD_NUMBER: _ClassVar[int]
     COMPUTED_FIELD_NUMBER: _ClassVar[int]
+    LEFT_METADATA_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_METADATA_FIELD_NUMBER: _ClassVar[int]
     left: _keys_pb2.Keys
     right: _keys_pb2.Keys
     scores: _containers.RepeatedScalarFieldContainer[float]
     done: int
     total: int
     computed: _measure_pb2.Computed
-    def __init__(self, left: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., right: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., scores: _Optional[_Iterable[float]] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ...) -> None: ...
+    left_metadata: _values_pb2.Table
+    right_metadata: _values_pb2.Table
+    def __init__(self, left: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., right: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., scores: _Optional[_Iterable[float]] = ..., done: _Optional[int] = ..., total: _Optional[int] = ..., computed: _Optional[_Union[_measure_pb2.Computed, _Mapping]] = ..., left_metadata: _Optional[_Union[_values_pb2.Table, _Mapping]] = ..., right_metadata: _Optional[_Union[_values_pb2.Table, _Mapping]] = ...) -> None: ...

@@ -16,6 +16,7 @@ from nearwise.v1 import (
     collection_service_pb2,
     compare_service_pb2,
     drift_service_pb2,
+    duplicate_service_pb2,
     graph_service_pb2,
     information_service_pb2,
     recommender_service_pb2,
@@ -27,6 +28,7 @@ from nearwise_server.api.handlers import (
     collections,
     compare,
     drift,
+    duplicates,
     graphs,
     information,
     recommenders,
@@ -41,6 +43,7 @@ from nearwise_server.catalog.recommenders.recommender import RECOMMENDER
 from nearwise_server.catalog.state import Kind
 from nearwise_server.graphs.warm_up import warm_up as warm_up_graphs
 from nearwise_server.recommender.warm_up import warm_up as warm_up_recommender
+from nearwise_server.search.prefix_filter import warm_up as warm_up_prefix_filter
 from nearwise_server.search.warm_up import warm_up as warm_up_search
 
 
@@ -68,6 +71,7 @@ SERVICES = (
     Service(graph_service_pb2, graphs.Handler, GRAPH, warm_up_graphs, Indexer),
     Service(recommender_service_pb2, recommenders.Handler, RECOMMENDER, warm_up_recommender),
     Service(information_service_pb2, information.Handler, warm_up=information.warm_up),
+    Service(duplicate_service_pb2, duplicates.Handler, warm_up=warm_up_prefix_filter),
     Service(collection_service_pb2, collections.Handler, COLLECTION),
     Service(compare_service_pb2, compare.Handler),
     Service(analysis_service_pb2, analysis.Handler),

@@ -15,7 +15,7 @@ def capped(hits: Hits, groups: Ints, per_group: int) -> Hits:
     surplus = (groups[earlier] == groups[later]) & (queries[earlier] == queries[later])
     kept = np.ones(len(order), np.bool_)
     kept[later[surplus]] = False
-    return _only(hits, kept | (groups == UNGROUPED))
+    return only(hits, kept | (groups == UNGROUPED))
 
 
 def page(hits: Hits, offset: int, k: int | None) -> Hits:
@@ -25,9 +25,9 @@ def page(hits: Hits, offset: int, k: int | None) -> Hits:
         ids = hits.ids[offset:stop]
         return Hits(np.array([len(ids)]), ids, hits.scores[offset:stop])
     ranks = np.arange(len(hits.ids)) - offsets_of(hits.counts)[:-1].repeat(hits.counts)
-    return _only(hits, (ranks >= offset) & (ranks < stop))
+    return only(hits, (ranks >= offset) & (ranks < stop))
 
 
-def _only(hits: Hits, kept: Bools) -> Hits:
+def only(hits: Hits, kept: Bools) -> Hits:
     counts = np.diff(offsets_of(kept)[offsets_of(hits.counts)])
     return Hits(counts, hits.ids[kept], hits.scores[kept])

@@ -1,4 +1,4 @@
-"""Hits and pairs on the wire, in parts that any client accepts."""
+"""Hits on the wire, in parts that any client accepts."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -19,7 +19,6 @@ from nearwise_server.core.limits import REPLY_PART_BYTES
 from nearwise_server.core.parallel import spans
 from nearwise_server.items.metadata import blank, row_sizes
 from nearwise_server.ranking.hits import Hits
-from nearwise_server.search.join import Pairs
 
 _SCORE_BYTES = 8
 _DEFAULT_CLIENT_LIMIT = (4 << 20) - 4096
@@ -36,10 +35,12 @@ def encode_hits(reply: Any, snapshot: Snapshot, hits: Hits, options: pb.SearchOp
     field = "text" if snapshot.ids.order.are_strings else "integer"
     for key, score in zip(snapshot.ids.keys[hits.ids].tolist(), hits.scores.tolist(), strict=True):
         setattr(reply.hits.add(score=score).id, field, key)
-    if _wants_metadata(options) or options.with_text:
+    if wants_metadata(options) or options.with_text:
         items = snapshot.annotations_of(hits.ids)
-        if _wants_metadata(options):
-            encode_records([hit.metadata for hit in reply.hits], _chosen(items.metadata, options))
+        if wants_metadata(options):
+            encode_records(
+                [hit.metadata for hit in reply.hits], chosen_metadata(items.metadata, options)
+            )
         if options.with_text and items.texts is not None:
             _check_fits(int(items.text_sizes.sum()))
             encode_texts([hit.text for hit in reply.hits], snapshot, items.texts)
@@ -54,28 +55,28 @@ def stored_hit_rows(
     def annotated_parts(codes: Codes) -> Iterator[tuple[int, int, pb.HitRows]]:
         for first, last in spans(len(codes), _HITS_PER_LOOKUP):
             items = snapshot.annotations_of(codes[first:last])
-            frame = _chosen(items.metadata, options)
+            frame = chosen_metadata(items.metadata, options)
             sizes = encoded_sizes_at(snapshot.ids, items.ids) + _SCORE_BYTES + row_sizes(frame)
             if options.with_text:
                 sizes += encoded_text_sizes(snapshot, items.extents)
             for start, stop in cut_by_size(sizes, REPLY_PART_BYTES):
                 part = pb.HitRows()
-                if _wants_metadata(options):
+                if wants_metadata(options):
                     encode_table(part.metadata, frame.slice(start, stop - start))
                 if options.with_text:
                     messages = [part.texts.add() for _ in range(start, stop)]
                     encode_texts(messages, snapshot, items.extents[start:stop])
                 yield first + start, first + stop, part
 
-    is_annotated = _wants_metadata(options) or options.with_text
+    is_annotated = wants_metadata(options) or options.with_text
     return hit_rows(snapshot.ids, chunks, annotated_parts if is_annotated else None)
 
 
-def _wants_metadata(options: pb.SearchOptions) -> bool:
+def wants_metadata(options: pb.SearchOptions) -> bool:
     return options.with_metadata or bool(options.metadata_fields)
 
 
-def _chosen(frame: pl.DataFrame, options: pb.SearchOptions) -> pl.DataFrame:
+def chosen_metadata(frame: pl.DataFrame, options: pb.SearchOptions) -> pl.DataFrame:
     if options.with_metadata and not options.metadata_fields:
         return frame
     chosen = [frame[name] for name in dict.fromkeys(options.metadata_fields) if name in frame]
@@ -114,13 +115,3 @@ def _bare_parts(ids: KeyIndex, codes: Codes) -> Iterator[tuple[int, int, pb.HitR
     else:
         cuts = spans(len(codes), REPLY_PART_BYTES // (2 * _SCORE_BYTES))
     return ((start, stop, pb.HitRows()) for start, stop in cuts)
-
-
-def pair_parts(left: Snapshot, right: Snapshot, pairs: Pairs) -> Iterator[pb.JoinResponse]:
-    sizes = encoded_sizes_at(left.ids, pairs.left) + encoded_sizes_at(right.ids, pairs.right)
-    for start, stop in list(cut_by_size(sizes + _SCORE_BYTES, REPLY_PART_BYTES)) or [(0, 0)]:
-        part = pb.JoinResponse(done=pairs.done, total=pairs.total)
-        encode_keys(part.left, left.ids.keys[pairs.left[start:stop]])
-        encode_keys(part.right, right.ids.keys[pairs.right[start:stop]])
-        put_array(part, "scores", pairs.scores[start:stop])
-        yield part

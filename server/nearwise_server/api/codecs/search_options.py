@@ -5,7 +5,6 @@ from nearwise_server.api.codecs.filters import decode_filter
 from nearwise_server.api.codecs.keys import decode_keys
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import Keys
-from nearwise_server.items.filters import Where
 from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
 
 
@@ -15,7 +14,9 @@ def decode_search_options(message: pb.SearchOptions, *, among: Keys | None = Non
     if has("per_group") and not has("group_by"):
         raise InvalidInput("`per_group` needs `group_by`")
     return SearchOptions(
-        *decode_cutoffs(message),
+        k=message.k if has("k") else None if has("threshold") else DEFAULT_K,
+        threshold=message.threshold if has("threshold") else None,
+        where=decode_filter(message.where) if has("where") else None,
         exclude=decode_keys(message.exclude, "`exclude`") if has("exclude") else None,
         among=among,
         offset=message.offset,
@@ -23,12 +24,3 @@ def decode_search_options(message: pb.SearchOptions, *, among: Keys | None = Non
         group_by=message.group_by if has("group_by") else None,
         per_group=message.per_group if has("per_group") else 1,
     )
-
-
-def decode_cutoffs(
-    message: pb.SearchOptions | pb.JoinRequest,
-) -> tuple[int | None, float | None, Where | None]:
-    """Returns `k`, `threshold` and `where`, which a join takes too."""
-    threshold = message.threshold if message.HasField("threshold") else None
-    k = message.k if message.HasField("k") else DEFAULT_K if threshold is None else None
-    return k, threshold, decode_filter(message.where) if message.HasField("where") else None

@@ -8,11 +8,12 @@ from nearwise.v1 import search_service_pb2 as pb
 from nearwise.v1.measure_pb2 import Computed
 from nearwise.wire import get_array
 from nearwise_server.api.codecs.filters import report_fields
-from nearwise_server.api.codecs.hits import pair_parts, stored_hit_rows
+from nearwise_server.api.codecs.hits import stored_hit_rows
 from nearwise_server.api.codecs.keys import decode_key, decode_keys
 from nearwise_server.api.codecs.measures import decode_measure, encode_computed
 from nearwise_server.api.codecs.operands import decode_operand
-from nearwise_server.api.codecs.search_options import decode_cutoffs, decode_search_options
+from nearwise_server.api.codecs.pairs import join_options, pair_parts
+from nearwise_server.api.codecs.search_options import decode_search_options
 from nearwise_server.api.handlers.single_searches import answer_searches
 from nearwise_server.catalog.catalog import Catalog, Version
 from nearwise_server.catalog.collections.collection import COLLECTION, Collection
@@ -66,16 +67,15 @@ class Handler:
             yield reply
 
     def join(self, request: pb.JoinRequest) -> Iterator[pb.JoinResponse]:
-        if not (request.HasField("k") or request.HasField("threshold")):
-            raise InvalidInput("a join needs `k` or `threshold`")
+        request.options.CopyFrom(join_options(request))
         left = right = self._catalog.read(COLLECTION, request.collection, request.min_revision)
         if request.other not in ("", request.collection):
             right = self._catalog.read(COLLECTION, request.other, request.min_revision)
-        measure = decode_measure(request.measure, right.state.config)
+        measure = decode_measure(request.options.measure, right.state.config)
         snapshots = left.state.snapshot, right.state.snapshot
-        wanted = SearchOptions(*decode_cutoffs(request))
-        for pairs in join(*snapshots, measure, wanted):
-            for reply in pair_parts(*snapshots, pairs):
+        wanted = decode_search_options(request.options, among=self._among(request))
+        for pairs in join(*snapshots, measure, wanted, request.same):
+            for reply in pair_parts(*snapshots, pairs, request.options):
                 encode_computed(reply.computed, measure, max(left.revision, right.revision))
                 report_fields(reply.computed, wanted.where, snapshots[1].schema)
                 yield reply
@@ -85,7 +85,7 @@ class Handler:
         wanted = decode_search_options(request.options, among=self._among(request))
         return version, decode_measure(request.options.measure, version.state.config), wanted
 
-    def _among(self, request: _Request) -> Keys | None:
+    def _among(self, request: _Request | pb.JoinRequest) -> Keys | None:
         """Returns the ids that `within` allows, if it is given."""
         if not request.options.HasField("within"):
             return None
