@@ -222,3 +222,9 @@ def test_nested_metadata_has_dotted_names(client, name):
     assert shop.get([1, 2]).metadata == [{"shop.city": "Oslo", "shop.at.floor": 2}, {}]
     assert shop.search("x", where={"shop.city": "Oslo"}).ids == [1]
     assert shop.search("x", where={"shop": {"exists": False}}).ids == [2, 3]
+
+
+def test_a_range_of_iso_times_does_not_sort_other_text_by_its_letters(client, name):
+    days = {"day": ["25.12.2019", "unknown", "2024-03", "2024-03-14", "2019"]}
+    log = client.create_collection(name, ids=range(5), items=["x"] * 5, metadata=days)
+    assert log.search("x", where={"day": {"gte": "2023-06-01"}}).ids == [2, 3]

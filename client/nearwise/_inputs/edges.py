@@ -1,6 +1,6 @@
 """The edges of a graph, from tuples, arrays, data frames, scipy or networkx."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from nearwise._errors import InvalidInput, show
 from nearwise._inputs import edge_table, foreign
+from nearwise._inputs.edge_columns import EdgeColumns, as_edge_columns
 from nearwise._inputs.keys import Keys, as_keys, checked_keys
-from nearwise._inputs.scalars import as_list, as_numbers, check_text, is_missing
+from nearwise._inputs.scalars import as_numbers, check_text, is_missing
 from nearwise._inputs.tables import raw_columns
 from nearwise._types import EdgesLike, Floats, Ints
 from nearwise.v1 import graph_service_pb2
@@ -59,49 +60,6 @@ class EdgeOptions:
             as_numbers([self.default_weight], lambda _: "default_weight")
 
 
-@dataclass(frozen=True)
-class _Columns:
-    """An `edge_table.EdgeTable` of a caller's own columns."""
-
-    columns: dict[str, Any]
-    row_count: int
-    ends: tuple[Keys, ...] = ()  # Once they are known, for naming an edge in a refusal.
-
-    @property
-    def names(self) -> Sequence[str]:
-        return list(self.columns)
-
-    def __len__(self) -> int:
-        return self.row_count
-
-    def values(self, name: str) -> foreign.Values:
-        return foreign.values_of(self.columns[name], "edges")
-
-    def numbers(self, name: str) -> Floats:
-        values = self.values(name)
-        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-            return np.ma.filled(values.astype(np.float64, copy=False), np.nan)
-        if not set(map(type, values)) <= {int, float}:
-            values = [np.nan if is_missing(value) else value for value in values]
-        return as_numbers(values, lambda row: f"the {name} of edges[{row}]")
-
-    def labels(self, name: str) -> list[Any]:
-        values = self.values(name)
-        listed = as_list(values) if isinstance(values, np.ndarray) else values
-        return [None if is_missing(value) else value for value in listed]
-
-    def refuse(self, faulty: edge_table.Bools, name: str, fault: str) -> None:
-        if faulty.any():
-            row = int(faulty.argmax())
-            value = self.labels(name)[row]
-            nodes = [show(end.to_list()[row]) for end in self.ends]
-            edge = ", from {} to {},".format(*nodes) if nodes else ""
-            raise InvalidInput(f"edge {row}{edge} has {name} {show(value)}, {fault}")
-
-    def option(self, name: str) -> str:
-        return f"{name}="
-
-
 def depends_on_direction(edges: EdgesLike) -> bool:
     """Says whether edges may read differently for a directed graph. Plain tuples do not."""
     if isinstance(edges, list | tuple) and edges:
@@ -121,7 +79,7 @@ def as_edges(edges: EdgesLike, directed: bool | None, options: EdgeOptions) -> E
         return _view_edges(edges, directed, options)
     if _is_adjacency_frame(edges):
         return _adjacency_edges(edges)
-    if (table := _as_table(edges)) is not None:
+    if (table := as_edge_columns(edges)) is not None:
         return _table_edges(table, directed, options)
     rows = foreign.values_of(foreign.in_any_order(edges), "edges")
     if isinstance(rows, np.ndarray) and len(rows):
@@ -130,31 +88,6 @@ def as_edges(edges: EdgesLike, directed: bool | None, options: EdgeOptions) -> E
         weights = {"weight": rows[:, 2]} if rows.shape[1] == 3 else {}
         return _listed_edges(rows[:, 0], rows[:, 1], weights, directed, options)
     return _row_edges(list(rows), directed, options)
-
-
-def _as_table(edges: Any) -> _Columns | None:
-    if foreign.is_instance(edges, "pandas", "Series") and edges.index.nlevels > 1:
-        edges = edges.to_frame(edges.name or "weight")
-    if foreign.is_frame(edges):
-        columns = foreign.columns_of(edges, "edges")
-        if foreign.is_instance(edges, "pandas", "DataFrame"):
-            columns = _index_columns(edges.index, columns) | columns
-        return _Columns(columns, len(edges))
-    # A dict from node to neighbours is no table, though its nodes may be named a and b.
-    names = list(map(str, edges)) if isinstance(edges, dict) else []
-    if any(pair not in (("a", "b"), ("i", "j")) for pair in edge_table.named_ends(names)):
-        return _Columns(*raw_columns(edges, "edges"))
-    return None
-
-
-def _index_columns(index: Any, columns: dict[str, Any]) -> dict[str, Any]:
-    """Returns the named levels of a pandas index, in which OSMnx, for one, keeps the ends."""
-    names, has_ends = index.names, bool(edge_table.named_ends(list(columns)))
-    if index.nlevels > 1 and not any(names) and not has_ends:
-        names = ["source", "target"]
-    elif len(columns) > 1 and edge_table.are_positional(list(columns)):
-        return {}
-    return {str(name): index.get_level_values(level) for level, name in enumerate(names) if name}
 
 
 def _view_edges(view: Any, directed: bool | None, options: EdgeOptions) -> Edges:
@@ -174,7 +107,7 @@ def _row_edges(rows: list[Any], directed: bool | None, options: EdgeOptions) -> 
     if rows and edge_table.named_ends(getattr(rows[0], "_fields", ())):
         rows = [row._asdict() if hasattr(row, "_fields") else row for row in rows]
     if rows and isinstance(rows[0], Mapping):
-        return _table_edges(_Columns(*raw_columns(rows, "edges")), directed, options)
+        return _table_edges(EdgeColumns(*raw_columns(rows, "edges")), directed, options)
     if not (set(map(type, rows)) <= {tuple, list} and set(map(len, rows)) <= {2, 3}):
         rows = [_checked_row(row, position) for position, row in enumerate(rows)]
     attributes: dict[str, Any] = {}
@@ -205,13 +138,13 @@ def _listed_edges(
     sources: Any, targets: Any, others: dict[str, Any], directed: bool | None, options: EdgeOptions
 ) -> Edges:
     """Reads edges whose ends are known, beside their other columns."""
-    table = _Columns(others, len(sources))
+    table = EdgeColumns(others, len(sources))
     weight = edge_table.choose_weight(table, (), options.weight) if len(table) else None
     table = replace(table, ends=(_nodes(sources, "source"), _nodes(targets, "target")))
     return _edges(table, np.ones(len(table), np.bool_), weight, directed, options)
 
 
-def _table_edges(table: _Columns, directed: bool | None, options: EdgeOptions) -> Edges:
+def _table_edges(table: EdgeColumns, directed: bool | None, options: EdgeOptions) -> Edges:
     ends = edge_table.choose_ends(table, options.source, options.target, options.weight, directed)
     weight = edge_table.choose_weight(table, ends, options.weight)
     sources, targets = _nodes(table.values(ends[0]), "source"), table.values(ends[1])
@@ -250,7 +183,7 @@ def _are_whole(numbers: Any) -> Any:
 
 
 def _edges(
-    table: _Columns,
+    table: EdgeColumns,
     is_edge: edge_table.Bools,
     weight: str | None,
     directed: bool | None,

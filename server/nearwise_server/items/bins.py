@@ -9,8 +9,6 @@ import numpy as np
 from nearwise_server.core.arrays import Codes, Floats
 from nearwise_server.jit.decorators import kernel
 
-BINS = 100_000
-
 
 @dataclass(frozen=True, slots=True)
 class Bins:

@@ -219,7 +219,10 @@ class Beyond(_ValueTest):
 
     def _test_texts(self, column: pl.Series) -> Bools:
         [bound] = self.values
-        return columns.raw_values(_ORDERS[self.order](column, bound))
+        passed = _ORDERS[self.order](column, bound)
+        if self._periods:  # Only text that starts with its year, as 2024-03 does, sorts by time.
+            passed &= column.str.contains(r"^[0-9]{4}(-|$)")
+        return columns.raw_values(passed)
 
     def _test_numbers(self, column: pl.Series, numbers: Collection[float]) -> Bools:
         [bound] = numbers

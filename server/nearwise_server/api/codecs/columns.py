@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from nearwise.v1 import values_pb2 as pb
-from nearwise.wire import get_array, put_array
+from nearwise.wire import VALUE_FIELDS, get_array, put_array
 from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.memory import budget
@@ -12,18 +12,19 @@ from nearwise_server.core.parallel import spans
 from nearwise_server.items import columns
 from nearwise_server.items.long_list import VALUES_A_STEP
 
-# Each type's polars type, and the field of a `Column` that holds its values.
-_LAYOUTS: dict[pb.ValueType, tuple[pl.DataType, str]] = {
-    pb.VALUE_TYPE_TEXT: (columns.TEXT, "strings"),
-    pb.VALUE_TYPE_INTEGER: (columns.INTEGER, "integers"),
-    pb.VALUE_TYPE_NUMBER: (columns.NUMBER, "numbers"),
-    pb.VALUE_TYPE_FLAG: (columns.FLAG, "flags"),
-    pb.VALUE_TYPE_TEXT_LIST: (columns.TEXT_LIST, "strings"),
-    pb.VALUE_TYPE_INTEGER_LIST: (columns.INTEGER_LIST, "integers"),
-    pb.VALUE_TYPE_TIMESTAMP: (columns.TIMESTAMP, "integers"),
-    pb.VALUE_TYPE_DATE: (columns.DATE, "integers"),
+DTYPES: dict[pb.ValueType, pl.DataType] = {
+    pb.VALUE_TYPE_TEXT: columns.TEXT,
+    pb.VALUE_TYPE_INTEGER: columns.INTEGER,
+    pb.VALUE_TYPE_NUMBER: columns.NUMBER,
+    pb.VALUE_TYPE_FLAG: columns.FLAG,
+    pb.VALUE_TYPE_TEXT_LIST: columns.TEXT_LIST,
+    pb.VALUE_TYPE_INTEGER_LIST: columns.INTEGER_LIST,
+    pb.VALUE_TYPE_TIMESTAMP: columns.TIMESTAMP,
+    pb.VALUE_TYPE_DATE: columns.DATE,
 }
-_VALUE_TYPES = {dtype: code for code, (dtype, _) in _LAYOUTS.items()} | {
+# Each type's polars type, and the field of a `Column` that holds its values.
+_LAYOUTS = {code: (dtype, VALUE_FIELDS[code][1]) for code, dtype in DTYPES.items()}
+_VALUE_TYPES = {dtype: code for code, dtype in DTYPES.items()} | {
     columns.NOTHING: pb.VALUE_TYPE_UNSPECIFIED,
     columns.EMPTY_LIST: pb.VALUE_TYPE_TEXT_LIST,
     columns.WIDE_INTEGER: pb.VALUE_TYPE_INTEGER,

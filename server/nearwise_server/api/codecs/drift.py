@@ -6,9 +6,9 @@ from nearwise.v1 import drift_service_pb2 as pb
 from nearwise.wire import get_array, put_array
 from nearwise_server.api.codecs.columns import decode_column
 from nearwise_server.api.codecs.enums import set_enum
-from nearwise_server.api.codecs.tables import FIELD_NAME_CHARACTERS, decode_table
+from nearwise_server.api.codecs.tables import decode_table
 from nearwise_server.core.errors import quote
-from nearwise_server.core.limits import check_limit
+from nearwise_server.core.limits import FIELD_NAME_CHARACTERS, check_limit
 from nearwise_server.drift.profile import ColumnProfile, Profiler
 from nearwise_server.drift.report import ColumnDrift
 

@@ -10,14 +10,11 @@ from nearwise.v1 import filter_pb2, measure_pb2
 from nearwise_server.api.codecs.columns import check_years
 from nearwise_server.api.codecs.tables import check_names, decode_column, decode_value
 from nearwise_server.core.errors import InvalidInput, quote
-from nearwise_server.core.limits import FILTER_DEPTH, check_limit
+from nearwise_server.core.limits import FILTER_DEPTH, FILTER_PARTS, FILTER_VALUES, check_limit
 from nearwise_server.items import columns
 from nearwise_server.items.filters import AllOf, Beyond, Exists, Not, OneOf, Where, any_of, family
 from nearwise_server.items.long_list import VALUES_A_STEP, LongList
 from nearwise_server.items.metadata import Schema
-
-FILTER_PARTS = 1024
-FILTER_VALUES = 1_000_000
 
 
 def decode_filter(message: filter_pb2.Filter) -> Where:

@@ -6,8 +6,8 @@ from nearwise.v1 import items_pb2
 from nearwise.wire import get_array
 from nearwise_server.api.codecs.columns import decode_column
 from nearwise_server.core.errors import InvalidInput
-from nearwise_server.core.limits import check_limit
-from nearwise_server.items.bins import BINS, Bins
+from nearwise_server.core.limits import BINS, check_limit
+from nearwise_server.items.bins import Bins
 from nearwise_server.items.samples import Sample
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from nearwise.v1 import values_pb2 as pb
-from nearwise.wire import put_array
+from nearwise.wire import VALUE_FIELDS, put_array
 from nearwise_server.api.codecs.columns import (
+    DTYPES,
     absent_column,
     decode_column,
     encode_column,
@@ -18,7 +19,13 @@ from nearwise_server.api.codecs.columns import (
 )
 from nearwise_server.core.arrays import offsets_of
 from nearwise_server.core.errors import InvalidInput, quote
-from nearwise_server.core.limits import check_limit
+from nearwise_server.core.limits import (
+    FIELD_NAME_CHARACTERS,
+    PLAIN_CELLS,
+    TABLE_CELLS,
+    TABLE_COLUMNS,
+    check_limit,
+)
 from nearwise_server.items import columns
 from nearwise_server.items.metadata import blank, row_sizes
 
@@ -32,20 +39,9 @@ __all__ = [
     "value_type",
 ]
 
-COLUMNS = 4096
-CELLS = 64_000_000
-# Gaps in records cost no bytes to send, but each takes Python time to fill.
-PLAIN_CELLS = 4_000_000
-FIELD_NAME_CHARACTERS = 256
-
 # The fields of a `Value` that hold one thing.
-_SCALARS: dict[str, pl.DataType] = {
-    "text": columns.TEXT,
-    "integer": columns.INTEGER,
-    "number": columns.NUMBER,
-    "flag": columns.FLAG,
-    "timestamp": columns.TIMESTAMP,
-    "date": columns.DATE,
+_SCALARS = {
+    VALUE_FIELDS[code][0]: dtype for code, dtype in DTYPES.items() if not columns.is_list(dtype)
 }
 _SCALAR_FIELDS = {dtype: name for name, dtype in _SCALARS.items()}
 
@@ -67,7 +63,9 @@ def decode_table(message: pb.Table, field: str) -> pl.DataFrame:
     check_names([column.name for column in messages], field)
     decoded = [decode_column(one, _field(field, one.name)) for one in messages]
     height = height or max(map(len, decoded), default=0)
-    check_limit(f"the number of rows times fields of {field}", height * (len(decoded) or 1), CELLS)
+    check_limit(
+        f"the number of rows times fields of {field}", height * (len(decoded) or 1), TABLE_CELLS
+    )
     for position, column in enumerate(decoded):
         if not shows_length(messages[position]):
             decoded[position] = absent_column(
@@ -79,7 +77,7 @@ def decode_table(message: pb.Table, field: str) -> pl.DataFrame:
 
 
 def check_names(names: list[str], field: str) -> None:
-    check_limit(f"the number of fields of {field}", len(names), COLUMNS)
+    check_limit(f"the number of fields of {field}", len(names), TABLE_COLUMNS)
     seen = set()
     for name in names:
         check_limit(f"the length of a field name of {field}", len(name), FIELD_NAME_CHARACTERS)
@@ -139,11 +137,10 @@ def _as_column(name: str, cells: _Cells, height: int, field: str) -> pb.Column:
     if columns.is_list(dtype):
         put_array(message, "offsets", offsets_of(np.array([len(value) for value in values])))
         values = [member for value in values for member in value]
-    if dtype in (columns.TEXT, columns.TEXT_LIST):
+    if (holder := VALUE_FIELDS[message.type][1]) == "strings":
         message.strings.extend(values)
     else:
-        holders: dict[pl.DataType, str] = {columns.NUMBER: "numbers", columns.FLAG: "flags"}
-        put_array(message, holders.get(dtype, "integers"), values)
+        put_array(message, holder, values)
     return message
 
 
