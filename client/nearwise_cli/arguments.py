@@ -134,11 +134,20 @@ def _test(text: str, field_types: Mapping[str, str]) -> Any:
     if field_type == "text":
         is_order = operator not in ("=", "!=")
         return {field: {_OPERATORS[operator]: _bound(value) if is_order else value}}
+    return {field: {_OPERATORS[operator]: as_value(field, value, field_type)}}
+
+
+def as_value(field: str, value: str, field_type: str | None) -> Any:
+    """Reads a value as its field's type. In a new field, it is whatever it looks like."""
+    if field_type is None:
+        return next(each for each in (_scalar(value), _time(value), value) if each is not None)
+    if field_type == "text" or field_type.endswith("_list"):
+        return value if field_type == "text" else _json(value)
     typed = _time(value) if field_type in ("date", "timestamp") else _scalar(value)
     if typed is None or isinstance(typed, bool) != (field_type == "flag"):
         example = ", such as 2024-03-14" if field_type in ("date", "timestamp") else ""
         raise CommandError(f"{field!r} holds {field_type}s{example}, and {value!r} is not one")
-    return {field: {_OPERATORS[operator]: typed}}
+    return typed
 
 
 def _bound(text: str) -> Any:

@@ -3,11 +3,12 @@
 import re
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 import nearwise as nw
+from nearwise_cli import documents
 from nearwise_cli.arguments import Measure, Name, Parameters, as_pairs, as_parameters
 from nearwise_cli.connection import calls_server
 from nearwise_cli.failure import CommandError
@@ -47,12 +48,13 @@ def load(
     ] = False,
     measure: Measure = None,
     param: Parameters = None,
-    tokens: Annotated[
-        Literal["word", "character"] | None, typer.Option(help="What text is split into.")
-    ] = None,
-    ngrams: Annotated[
-        _Text, typer.Option(metavar="MIN-MAX", help="Runs of this many words or characters.")
-    ] = None,
+    tokens: documents.Tokens = None,
+    ngrams: documents.Ngrams = None,
+    stem: documents.Stem = None,
+    stop_words: documents.StopWords = None,
+    fold_accents: documents.FoldAccents = None,
+    store_text: Annotated[bool, typer.Option(help="Keep text, to show and to reindex.")] = True,
+    field: documents.Fields = None,
     id: Annotated[_Text, _part("--id COL", "The items' ids.")] = None,
     text: Annotated[_Texts, _part("--text COL", "Text to search by. Repeat for more.")] = None,
     feature: Annotated[
@@ -98,11 +100,13 @@ def load(
     if not dry_run:
         # A large file should not be read only to find that no server is there.
         client.collections()
-    settings = _settings(measure, tokens, ngrams) | as_parameters(client, param)
+    analyzer = documents.analyzer_changes(tokens, ngrams, stem, stop_words, fold_accents)
+    settings = _settings(measure, analyzer, store_text) | as_parameters(client, param)
     budget = {} if index_budget is None else {"index_budget_bytes": _bytes(index_budget)}
     if add and (replace or settings or budget):
         raise CommandError("--add keeps what is stored, so it takes no --replace and no settings")
     options = {each.name: context.params[each.name] for each in fields(Options)} | reading
+    options |= {"field": documents.as_weights(field)}
     options |= {"text": text, "label": label or [], "split": as_pairs("--split", split)}
     with progress(f"Reading {file.name}"):
         data = read(file, **options)
@@ -133,12 +137,7 @@ def _bytes(size: str) -> int:
     return int(float(match[1]) * _UNITS[match[2]])
 
 
-def _settings(measure: str | None, tokens: Any, ngrams: str | None) -> dict[str, Any]:
+def _settings(measure: str | None, analyzer: dict[str, Any], store_text: bool) -> dict[str, Any]:
     settings: dict[str, Any] = {"measure": measure} if measure else {}
-    if ngrams and not re.fullmatch(r"[0-9]{1,3}(-[0-9]{1,3})?", ngrams):
-        raise CommandError(f"--ngrams takes a length or a range, such as 3 or 1-2, not {ngrams!r}")
-    if tokens or ngrams:
-        shortest, _, longest = (ngrams or "").partition("-")
-        min_n, max_n = (int(each) if each else None for each in (shortest, longest))
-        settings["analyzer"] = nw.Analyzer(tokens or "word", min_n=min_n, max_n=max_n)
-    return settings
+    settings |= {"analyzer": nw.Analyzer(**analyzer)} if analyzer else {}
+    return settings if store_text else settings | {"store_text": False}

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from nearwise_cli import analysis, backup, catalog, queries, routes
+from nearwise_cli import analysis, backup, catalog, documents, queries, routes
 from nearwise_cli.demo import demo
 from nearwise_cli.export import export
 from nearwise_cli.failure import reporting_failures
@@ -19,10 +19,11 @@ from nearwise_cli.serve import serve
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [demo, serve, load],
     "Ask": [
-        *(queries.search, queries.join, queries.compare),
+        *(queries.search, documents.count, queries.join, queries.compare),
         *(routes.distance, routes.path, routes.suggest),
     ],
     "Analyse": [analysis.cluster, analysis.evaluate],
+    "Change": [documents.patch, documents.delete, documents.reindex],
     "Manage": [
         *(catalog.list_, catalog.info, catalog.measures, catalog.drop),
         *(export, backup.backup, backup.restore),

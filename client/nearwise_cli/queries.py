@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from typing import Annotated, Any
 
@@ -40,6 +40,20 @@ def search(
     measure: arguments.Measure = None,
     param: arguments.Parameters = None,
     where: arguments.Where = None,
+    offset: Annotated[int | None, typer.Option(metavar="N", help="Hits to pass over.")] = None,
+    boost: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Multiply scores by this field.")
+    ] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Limit the hits with each value.")
+    ] = None,
+    per_group: Annotated[
+        int | None, typer.Option(metavar="N", help="That limit.", show_default="1")
+    ] = None,
+    fields: Annotated[
+        list[str] | None, typer.Option("--show", metavar="FIELD", help="Show only this metadata.")
+    ] = None,
+    with_text: Annotated[bool, typer.Option("--with-text", help="Show the kept text.")] = False,
     graph: arguments.IsGraph = None,
     format: Format = "table",
 ) -> None:
@@ -52,7 +66,15 @@ def search(
     if [id, text, item].count(None) != 2:
         raise CommandError("pass one of --id, --text and --item")
     stored, parameters = find(client, name, graph), as_parameters(client, param)
+    ranking: dict[str, Any] = {
+        "offset": offset,
+        "boost": boost,
+        "group_by": group_by,
+        "per_group": per_group,
+    }
     if isinstance(stored, nw.Graph):
+        if fields or with_text or any(value is not None for value in ranking.values()):
+            raise CommandError("a graph has no pages, metadata or text")
         if id is None or where or (parameters and not measure):
             raise CommandError("a graph is searched by --id, and has no metadata for --where")
         node = as_key(id, stored.info().node_type)
@@ -74,12 +96,15 @@ def search(
             measure=measure,
             threshold=threshold,
             where=as_filter(where, info.metadata_fields),
-            with_metadata=True,
+            with_metadata=fields or True,
+            with_text=with_text,
+            **ranking,
             **parameters,
         )
     warn_of_fields(hits.details)
     columns = with_metadata({"id": hits.ids, "score": hits.scores}, hits.metadata or [])
-    show([columns], format, meaning(hits.details))
+    texts = [_text_columns(each, info.fields) for each in hits.texts or ()]
+    show([with_metadata(columns, texts)], format, meaning(hits.details))
 
 
 @calls_server
@@ -164,6 +189,10 @@ def compare(
     else:
         score = scorer.compare(*sides, measure, details=True, **parameters)
         show([{"score": [score.value]}], format, meaning(score.details))
+
+
+def _text_columns(text: Any, fields: Iterable[str]) -> dict[str, str | None]:
+    return {name: (text or {}).get(name) for name in fields} or {"text": text}
 
 
 def meaning(details: nw.Details) -> str:

@@ -23,6 +23,14 @@ PRINTED = {
         "After a new rating: The Last Relay, Harbour Fog, Moon Janitor",
     ],
     "near_duplicates.py": ["blog ~ paper: 0.79", "blog ~ wire: 0.73", "paper ~ wire: 0.69"],
+    "product_search.py": [
+        "Sold out and removed: 1",
+        "Well stocked, by shop: {'Fjell': 2, 'Dash': 1}",
+        "Page 1: Road running shoe, Trail running shoes",
+        "Page 2: Hiking boots, Wool socks",
+        "Best of each shop: {'road': {'shop': 'Dash'}, 'boot': {'shop': 'Fjell'}}",
+        "Words and meaning: ['boot', 'trail']",
+    ],
     "match_names.py": [
         "albequerqe -> Albuquerque",
         "Lubliana -> Ljubljana",

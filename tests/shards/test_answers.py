@@ -73,3 +73,20 @@ def test_unused_ids_and_features_are_forgotten(twins):
     twins.agree(lambda c: c.upsert([2999], items[:1]))
     twins.agree_on_contents()
     twins.agree(lambda c: c.join(k=3, weighting="tfidf"), exactly=False)
+
+
+def test_documents_and_their_options(twins):
+    random, ids = np.random.default_rng(3), list(range(300))
+    texts = [" ".join(each) + " tankers" for each in documents(random, 300, features=40)]
+    metadata = [{"shop": f"s{n % 7}", "lift": 1 + random.random()} for n in ids]
+    twins.agree(lambda c: c.upsert(ids, texts, metadata))
+    twins.agree(lambda c: c.patch_metadata(ids[::5], [{"shop": None, "lift": 3}] * 60))
+    twins.agree(lambda c: c.delete(where={"shop": "s1"}))
+    twins.agree(lambda c: c.reindex(nw.Analyzer(stem="english")))
+    twins.agree(lambda c: c.patch_metadata([0], [{"shop": "s1"}]))
+    twins.agree_on_contents()
+    twins.agree(lambda c: (c.count({"lift": 3}), list(c.count_by("shop").items())))
+    for options in {"boost": "lift"}, {"group_by": "shop", "per_group": 2}:
+        options |= {"k": 20, "offset": 3, "with_text": True, "measure": "jaccard"}
+        assert twins.agree(lambda c: c.search_many(["tanker w1", "w2 w3"], **options))
+        assert twins.agree(lambda c: c.recommend([0], **options))

@@ -37,6 +37,10 @@ def edit(client):
 
 
 def fill_since_format_2(client):
+    pages = client.create_collection("pages", measure="bm25", fields={"title": 3, "body": 1})
+    pages.upsert([1, 2], [("Crème", "the foxes"), ("Fox", None)], [{"n": 1}, {"n": 2}])
+    pages.reindex(nw.Analyzer(stem="english"), fields={"title": 2})
+    pages.patch_metadata([1], [{"n": None, "s": "é"}])
     events = {"user": list("aabbbc"), "item": [1, 2, 1, 2, 3, 1], "time": range(6)}
     events["rating"], titles = [5, 1, 4, 4, 5, 3], {3: {"title": "é"}, 4: {}, 5: {}}
     shop = client.create_recommender("shop", events, time="time", min_rating=3, metadata=titles)
@@ -65,7 +69,9 @@ def _collection(collection):
         for id, item, metadata in items
     ]
     described = {"measure": info.measure, "parameters": dict(info.parameters), "items": rows}
-    if collection.name == "texts":  # Depends on the analyser and the weighting.
+    if info.fields:
+        described |= {"fields": info.fields, "texts": [item.text for item in items]}
+    if collection.name in ("texts", "pages"):  # Depends on the analyser and the weighting.
         described["fox"] = [[id, round(score, 9)] for id, score in collection.search("the fox")]
     if schema := described["parameters"].pop("schema", None):
         described["columns"] = {name: type(each).__name__ for name, each in schema.items()}

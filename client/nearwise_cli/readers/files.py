@@ -151,7 +151,7 @@ def _is_graph(source: Source, options: Options) -> bool:
     if said or source.suffix in _EDGE_SUFFIXES:
         return True
     # The links of a bipartite network, for one, may as well be read as items' features.
-    of_items = options.given() & {"id", "text", "feature", "vector", "kind"}
+    of_items = options.given() & {"id", "text", "field", "feature", "vector", "kind"}
     return not of_items and read_header(source) != Header()
 
 
@@ -172,7 +172,7 @@ def _read(source: Source, file_type: str, options: Options) -> FileItems | FileG
             return attributed.read_node_link(source, options, first)
     if options.graph:
         of_items = {"id", "text", "feature", "vector", "label", "kind", "repeats", *_JOIN_OPTIONS}
-        _refuse_options(source, options.given() & of_items, "graphs")
+        _refuse_options(source, options.given() & {"field", *of_items}, "graphs")
     table = _read_table(source, file_type, own)
     return edges_of_table(table, read_header(source)) if options.graph else items_of_table(table)
 

@@ -48,10 +48,15 @@ def items_of_table(table: Table) -> FileItems:
     if part == "text":
         if id_column is None and metadata is None:
             table.source.note(
-                f"hits will show only row numbers; --label {quote(column)} keeps the text to show "
-                f"with them, and --id {quote(column)} makes it the id"
+                "hits will show only row numbers; search --with-text shows their text, "
+                f"and --id {quote(column)} makes it the id"
             )
-        return FileItems(ids, _texts(table, texts), metadata)
+        joined = _texts(table, texts)
+        if not table.options.field:
+            return FileItems(ids, joined, metadata)
+        fields = dict(zip(texts, table.options.field.values(), strict=True))
+        documents = table.frame[list(fields)].cast(pl.String).to_struct()
+        return FileItems(ids, documents, metadata, {"fields": fields})
     if part == "vector":
         return FileItems(ids, _vectors(table, column), metadata)
     return FileItems(ids, _of_lists(table, column, weight), metadata)

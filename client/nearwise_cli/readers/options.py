@@ -1,8 +1,8 @@
 """What a caller can say about a file. Each field is the `nearwise load` option of that name."""
 
+import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import nearwise as nw
@@ -22,7 +22,7 @@ _CHOICES = {
 _COLUMN_TYPES = "text", "numeric", "nominal", "ordinal", "binary", "asymmetric"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Options:
     """Anything left out is worked out from the file, and reported with the result."""
 
@@ -36,6 +36,7 @@ class Options:
     # The parts that columns play. Names match in any letter case.
     id: str | None = None
     text: str | Sequence[str] | None = None
+    field: Mapping[str, float] = dataclasses.field(default_factory=dict)  # Texts, with weights.
     feature: str | None = None
     weight: str | None = None
     vector: str | None = None
@@ -46,8 +47,8 @@ class Options:
     metadata: str | Path | None = None
 
     # How cells are read.
-    split: Mapping[str, str] = field(default_factory=dict)
-    type: Mapping[str, str] = field(default_factory=dict)
+    split: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    type: Mapping[str, str] = dataclasses.field(default_factory=dict)
     missing: Sequence[str] = ()
     decimal: str | None = None
     dates: str | None = None
@@ -68,15 +69,15 @@ class Options:
             if value is not None and value not in choices:
                 allowed = ", ".join(map(repr, choices))
                 raise nw.InvalidInput(f"{flag(name)} takes one of {allowed}, not {value!r}")
-        if sum(map(bool, (self.text, self.feature, self.vector))) > 1:
-            raise nw.InvalidInput("pass only one of --text, --feature and --vector")
+        if sum(map(bool, (self.text, self.field, self.feature, self.vector))) > 1:
+            raise nw.InvalidInput("pass only one of --text, --field, --feature and --vector")
         if self.skip is not None and self.skip < 0:
             raise nw.InvalidInput("--skip cannot be negative")
 
     @property
     def texts(self) -> list[str]:
         """The columns of text to search by."""
-        return [self.text] if isinstance(self.text, str) else list(self.text or ())
+        return [self.text] if isinstance(self.text, str) else list(self.text or self.field)
 
     def given(self) -> set[str]:
         """Returns the names of the fields that are not at their defaults."""

@@ -12,6 +12,8 @@ from nearwise_cli.readers.cells import flattened, in_parallel
 from nearwise_cli.readers.source import Source
 from nearwise_cli.readers.wording import counted, described, type_name
 
+_NOT_OF_THE_MEASURE = {"kind", "analyzer", "schema", "fields", "store_text"}
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Result:
@@ -28,7 +30,7 @@ class FileItems(_Result):
     """
 
     ids: pl.Series
-    items: pl.Series | nw.SparseRows | NDArray[np.float64] | pl.DataFrame
+    items: pl.Series | nw.SparseRows | NDArray[np.float64] | pl.DataFrame | list[Any]
     metadata: pl.DataFrame | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     columns: list[str] | None = None  # The names of the vectors' positions.
@@ -45,7 +47,7 @@ class FileItems(_Result):
         """Returns the settings after overrides. Another measure starts without our parameters."""
         own = self._usual_settings() | self.settings
         if settings.get("measure", own["measure"]) != own["measure"]:
-            own = {name: own[name] for name in own.keys() & {"kind", "analyzer", "schema"}}
+            own = {name: own[name] for name in own.keys() & _NOT_OF_THE_MEASURE}
         return own | settings
 
     def _usual_settings(self) -> dict[str, Any]:
@@ -54,7 +56,7 @@ class FileItems(_Result):
                 return {"kind": "dense", "measure": "cosine"}
             case pl.DataFrame():
                 return {"kind": "records", "measure": "gower"}
-            case pl.Series(dtype=pl.String):
+            case pl.Series(dtype=pl.String | pl.Struct):
                 return {"measure": "cosine", "weighting": "tfidf"}
             case pl.Series() | nw.SparseRows(weights=None):
                 return {"measure": "jaccard"}
@@ -79,7 +81,7 @@ class FileItems(_Result):
                 return f"records of {counted(self.items.width, 'column')}"
             case nw.SparseRows(features=features, weights=weights):
                 return f"{'sets' if weights is None else 'sparse'}, with {len(features):,} entries"
-        is_text = isinstance(self.items, list) or self.items.dtype == pl.String
+        is_text = isinstance(self.items, list) or self.items.dtype in (pl.String, pl.Struct)
         return "text" if is_text else "lists of tokens"
 
 

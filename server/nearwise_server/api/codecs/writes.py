@@ -19,7 +19,7 @@ from nearwise_server.catalog.collections import edits
 from nearwise_server.catalog.collections.collection import Collection
 from nearwise_server.catalog.state import Edit
 from nearwise_server.core.arrays import Bools, Ints
-from nearwise_server.core.errors import InvalidInput, Unavailable, quote
+from nearwise_server.core.errors import InvalidInput, Unavailable
 from nearwise_server.core.keys import Keys, concatenate_keys
 from nearwise_server.items import metadata
 from nearwise_server.items.batch import Batch, concatenate_batches
@@ -58,7 +58,6 @@ class Write:
         self._ids: list[Keys] = []
         self._batches: list[Batch] = []
         self._frames: list[pl.DataFrame] = []
-        self._schema: metadata.Schema = {}
         self._kept: list[Bools] = [np.empty(0, np.bool_)]
         self._removed: dict[str, list[Ints]] = {}
         self._where: Where | None = None
@@ -88,7 +87,7 @@ class Write:
         ids = concatenate_keys(self._ids, "id")
         if self._operation is pb.DeleteRequest:
             return self._delete(collection, ids)
-        frame = metadata.stack(self._frames) if self._frames else None
+        frame = self._metadata()
         if frame is not None and frame.height != len(ids):
             raise InvalidInput("either every part of a write has `metadata`, or none has")
         if frame is not None and self._operation is pb.SetMetadataRequest:
@@ -100,6 +99,14 @@ class Write:
         if self._operation is pb.UpdateRequest:
             return edits.update(collection, ids, batch, self._mode)
         return edits.upsert(collection, ids, batch, frame, np.concatenate(self._kept))
+
+    def _metadata(self) -> pl.DataFrame | None:
+        if len(self._frames) > 1:
+            # Stacking would quietly convert between types that conflict.
+            schema: metadata.Schema = {}
+            for ids, frame in zip(self._ids, self._frames, strict=False):
+                schema = metadata.merged_schema(schema, frame, edits.describer(ids))
+        return metadata.stack(self._frames) if self._frames else None
 
     def _delete(self, collection: Collection, ids: Keys) -> Edit[Collection]:
         if self._where is None:
@@ -133,10 +140,6 @@ class Write:
         elif part.HasField("metadata") or isinstance(part, pb.SetMetadataRequest):
             frame = decode_table(part.metadata, "metadata")
             _check_count(ids, frame.height, "rows of metadata")
-            # Stacking would quietly convert between types that conflict.
-            self._schema = metadata.merged_schema(
-                self._schema, frame, lambda row: f"id {quote(ids[row])}"
-            )
             self._frames.append(frame)
 
 

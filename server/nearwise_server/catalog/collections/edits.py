@@ -45,7 +45,7 @@ def upsert(
         frame = snapshot.metadata_of(ids)
     elif kept is not None and kept.any():
         # Stacking would quietly convert between types that conflict.
-        metadata.merged_schema(snapshot.schema, frame, _describer(keys))
+        metadata.merged_schema(snapshot.schema, frame, describer(keys))
         both = metadata.stack([frame, snapshot.metadata_of(ids[kept])])
         frame = metadata.take(
             both, np.where(kept, len(ids) + kept.cumsum() - 1, np.arange(len(ids)))
@@ -67,7 +67,7 @@ def update(collection: Collection, keys: Keys, batch: Batch, mode: str) -> Edit[
         changes = changes._replace(weights=np.zeros(len(changes.weights)))
     else:
         scorer = snapshot.checker(collection.config.measure)
-        scorer.check_forms(Side(changes, _describer(keys), batch.forms))
+        scorer.check_forms(Side(changes, describer(keys), batch.forms))
     distinct, targets = np.unique(ids, return_inverse=True)
     items, _ = snapshot.gather(distinct)
     rows = _combined(items.rows, changes, targets, add=mode == "add")
@@ -93,7 +93,7 @@ def patch_metadata(
         gone = [rows for field, rows in removed.items() if f"{name}.".startswith(f"{field}.")]
         if gone or name in frame:
             old, new = (metadata.column_of(each, name) for each in (items.metadata, frame))
-            changed.append(_patched(old, new, gone, _describer(keys)))
+            changed.append(_patched(old, new, gone, describer(keys)))
     return _relabel(collection, items.ids, metadata.with_columns(items.metadata, changed))
 
 
@@ -152,12 +152,12 @@ def _check_has_fields(collection: Collection, keys: Keys, batch: Batch) -> None:
     if names := collection.config.analyzer.field_names:
         for row in (row for row, text in enumerate(batch.texts) if isinstance(text, str)):
             raise InvalidInput(
-                f"{_describer(keys)(row)} is one text, but this collection has fields; "
+                f"{describer(keys)(row)} is one text, but this collection has fields; "
                 f"give a dict such as {{{quote(names[0])}: text}}"
             )
 
 
-def _describer(keys: Keys) -> Describe:
+def describer(keys: Keys) -> Describe:
     return lambda row: f"id {quote(keys[row])}"
 
 
@@ -176,7 +176,7 @@ def _coded(
     if batch.names and len(batch):
         snapshot = replace(snapshot, names=snapshot.names or batch.names)
         batch = batch.arranged_as(snapshot.names)
-    named = [(batch, _describer(keys))]
+    named = [(batch, describer(keys))]
     (rows,), space, layout = code_batches(
         named, snapshot.layout, snapshot.vocabulary, keep_zeros=keep_zeros
     )
