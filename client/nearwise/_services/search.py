@@ -178,7 +178,8 @@ class Searches(CollectionHandle[D]):
         """Ranks items by summed similarity to the `positive` ids, less that to the `negative` ones.
 
         Each is a list of ids or a dict from id to weight, and none of them is recommended. It takes
-        the options of `search`, and a measure under which larger is nearer.
+        the options of `search`, and a measure under which larger is nearer. An id that is not
+        stored raises `NotFound`, or with `ignore_missing=True` is passed over.
         """
         tastes = Tastes([as_taste(positive, negative)])
         return (yield from self._recommend(tastes, measure, {"k": k, **options}))[0]
@@ -201,10 +202,12 @@ class Searches(CollectionHandle[D]):
     def _recommend(
         self, tastes: Tastes, measure: str | None, keywords: dict[str, Any]
     ) -> Steps[HitsBatch]:
+        ignore_missing = keywords.pop("ignore_missing", None)
         options = write_options(pb.SearchOptions(), measure, keywords)
 
-        def request_for(span: slice) -> pb.RecommendRequest:
+        def request_for(span: slice) -> Any:
             chosen = tastes.messages[span]
-            return pb.RecommendRequest(collection=self.name, tastes=chosen, options=options)
+            request = pb.RecommendRequest(collection=self.name, tastes=chosen, options=options)
+            return fill(request, ignore_missing=ignore_missing)
 
         return _gather(request_for, spans(tastes=tastes), options)

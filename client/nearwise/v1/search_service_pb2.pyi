@@ -141,16 +141,18 @@ class Taste(_message.Message):
     def __init__(self, positive: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., positive_weights: _Optional[_Iterable[float]] = ..., negative: _Optional[_Union[_keys_pb2.Keys, _Mapping]] = ..., negative_weights: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class RecommendRequest(_message.Message):
-    __slots__ = ("collection", "tastes", "options", "min_revision")
+    __slots__ = ("collection", "tastes", "options", "min_revision", "ignore_missing")
     COLLECTION_FIELD_NUMBER: _ClassVar[int]
     TASTES_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     MIN_REVISION_FIELD_NUMBER: _ClassVar[int]
+    IGNORE_MISSING_FIELD_NUMBER: _ClassVar[int]
     collection: str
     tastes: _containers.RepeatedCompositeFieldContainer[Taste]
     options: SearchOptions
     min_revision: int
-    def __init__(self, collection: _Optional[str] = ..., tastes: _Optional[_Iterable[_Union[Taste, _Mapping]]] = ..., options: _Optional[_Union[SearchOptions, _Mapping]] = ..., min_revision: _Optional[int] = ...) -> None: ...
+    ignore_missing: bool
+    def __init__(self, collection: _Optional[str] = ..., tastes: _Optional[_Iterable[_Union[Taste, _Mapping]]] = ..., options: _Optional[_Union[SearchOptions, _Mapping]] = ..., min_revision: _Optional[int] = ..., ignore_missing: bool = ...) -> None: ...
 
 class RecommendResponse(_message.Message):
     __slots__ = ("hits", "computed")

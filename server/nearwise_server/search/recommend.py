@@ -1,18 +1,13 @@
 """Ranks items by their weighted similarity to liked items, less that to disliked ones."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from nearwise_server.collection.snapshot import Snapshot
-from nearwise_server.core.arrays import Bools, Codes, Floats, Ints
-from nearwise_server.core.errors import InvalidInput, quote
-from nearwise_server.core.keys import Keys, concatenate_keys
-from nearwise_server.core.parallel import check_cancelled, in_parallel, spans
-from nearwise_server.items.rows import Rows
+from nearwise_server.core.arrays import Bools, Floats, Ints
+from nearwise_server.core.parallel import CORES, check_cancelled, in_parallel, spans
 from nearwise_server.measures.compare import pairs_per_chunk
 from nearwise_server.measures.definition import reported
 from nearwise_server.measures.formula import DOT
@@ -28,67 +23,72 @@ from nearwise_server.search.nearest import check_queries
 from nearwise_server.search.plan import Plan, QueryStats, check_is_similarity
 from nearwise_server.search.remote_snapshot import RemoteSnapshot
 from nearwise_server.search.summed_bounds import add_bounds, blended
+from nearwise_server.search.summed_cosines import is_linear, summed_cosines
+from nearwise_server.search.tastes import Examples, Taste, TasteBatch, gather_tastes
+
+__all__ = ["Examples", "Taste", "recommend", "recommend_like"]
 
 _EXAMPLES_PER_STEP = 64
-_LARGEST_WEIGHT = 1e100
-
-
-@dataclass(frozen=True)
-class Taste:
-    positive: Keys
-    positive_weights: Floats
-    negative: Keys
-    negative_weights: Floats
-
-    def __post_init__(self) -> None:
-        for name, ids, weights in (
-            ("positive", self.positive, self.positive_weights),
-            ("negative", self.negative, self.negative_weights),
-        ):
-            if len(ids) != len(weights):
-                raise InvalidInput(f"there are {len(ids)} {name} ids but {len(weights)} weights")
-            for bad in (~((weights >= 0) & (weights <= _LARGEST_WEIGHT))).nonzero()[0]:
-                raise InvalidInput(
-                    f"{name} id {quote(ids[bad])} has weight {weights[bad]}; "
-                    f"weights must be from 0 to {_LARGEST_WEIGHT:g}"
-                )
-
-
-class Examples(NamedTuple):
-    """The items of a taste, the liked ones first."""
-
-    ids: Codes  # Of all, including any that have no row here.
-    rows: Rows
-    weights: Floats  # Negative for the disliked.
-    liked: int
+# These bound the time and the memory of a chunk of tastes whose cosines are summed together.
+_TASTES_PER_CHUNK, _ENTRIES_PER_CHUNK, _PAIRS_PER_CHUNK = 64, 1 << 27, 1 << 22
 
 
 def recommend(
-    snapshot: Snapshot, measure: Measure, tastes: list[Taste], wanted: SearchOptions
+    snapshot: Snapshot,
+    measure: Measure,
+    tastes: list[Taste],
+    wanted: SearchOptions,
+    ignore_missing: bool = False,
 ) -> Iterator[Hits]:
     check_is_similarity(measure, "recommend sums")
     load = QueryStats(sum(len(taste.positive) for taste in tastes), 0)
     plan = Plan(snapshot, snapshot.scorer(measure, snapshot.space), wanted, load)
-    answer: Callable[[Examples], Hits] = partial(recommend_like, plan)
+    answer: Callable[[Examples], Hits] = partial(_by_bounds, plan)
+    is_together = is_linear(plan)
     if isinstance(snapshot, RemoteSnapshot):
-        answer = snapshot.recommender(plan)
-    return in_parallel(lambda taste: plan.page(answer(_examples_of(plan, taste))), tastes)
+        answer, is_together = snapshot.recommender(plan), False
+
+    def answer_span(span: tuple[int, int]) -> Hits:
+        batch, ids = gather_tastes(plan, tastes[slice(*span)], ignore_missing)
+        side = Side(batch.rows, snapshot.describer(ids))
+        check_queries(plan.scorer, side)
+        hits = summed_cosines(plan, batch) if is_together else None
+        if hits is None:
+            batch = batch.keeping(_have_scores(plan, side))
+            found = [answer(batch.examples(taste)) for taste in range(batch.size)]
+            hits = Hits(*map(np.concatenate, zip(*found, strict=True)))
+        return plan.page(hits)
+
+    size = _chunk_size(plan, tastes) if is_together else 1
+    return in_parallel(answer_span, spans(len(tastes), size))
 
 
 def recommend_like(plan: Plan, examples: Examples) -> Hits:
+    """Answers one taste whose rows are at hand, as a shard must."""
+    hits = summed_cosines(plan, TasteBatch.of(examples)) if is_linear(plan) else None
+    return _by_bounds(plan, examples) if hits is None else hits
+
+
+def _by_bounds(plan: Plan, examples: Examples) -> Hits:
     return _Recommender(plan, examples).hits()
 
 
-def _examples_of(plan: Plan, taste: Taste) -> Examples:
-    items = plan.snapshot.get(concatenate_keys([taste.positive, taste.negative], "id"))
-    side, each = plan.snapshot.side(items), np.arange(len(items))
-    check_queries(plan.scorer, side)
-    # An example that has no defined score, such as an empty one, would make every sum NaN.
+def _chunk_size(plan: Plan, tastes: list[Taste]) -> int:
+    count, k = len(plan.snapshot), plan.wanted.k
+    longest = max((len(taste.positive) + len(taste.negative) for taste in tastes), default=0)
+    pairs = longest * (count if k is None else min(k, count))
+    most = min(
+        _ENTRIES_PER_CHUNK // (plan.snapshot.tally.entries + 1), _PAIRS_PER_CHUNK // (pairs + 1)
+    )
+    # Several chunks a core even out tastes of unlike cost.
+    return max(min(_TASTES_PER_CHUNK, most, -(-len(tastes) // (4 * CORES))), 1)
+
+
+def _have_scores(plan: Plan, side: Side) -> Bools:
+    """An example that has no defined score, such as an empty one, would make every sum NaN."""
+    each = np.arange(len(side))
     is_blank = np.isnan(score(plan.scorer.formula, side, each, side, each))
-    used = each[~(is_blank | ((items.rows.lengths == 0) & plan.needs_overlap))]
-    weights = np.concatenate((taste.positive_weights, -taste.negative_weights))[used]
-    liked = int(used.searchsorted(len(taste.positive)))
-    return Examples(items.ids, items.rows.take(used), weights, liked)
+    return np.asarray(~(is_blank | ((side.rows.lengths == 0) & plan.needs_overlap)))
 
 
 class _Recommender:
@@ -186,7 +186,8 @@ class _Recommender:
         scores = score(formula, self._side, left, stored, right, overlaps).reshape(-1, count)
         is_hit = overlaps.reshape(-1, count) | (scores != reported(formula, self._worst))
         with np.errstate(invalid="ignore", over="ignore"):
-            totals = (scores * self._weights).sum(axis=1) + 0.0
+            # Added in order, as `summed_cosines` adds them.
+            totals = (scores * self._weights).cumsum(axis=1)[:, -1] + 0.0
         kept = is_hit[:, : self._liked].any(axis=1) & np.isfinite(totals)
         rows, totals = rows[kept], totals[kept]
         offer_rows(AS_IS, self._heaps, 0, segment.modifiers, rows, segment.ids[rows], totals)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.ranking.hits import Hits
+from nearwise_server.search.plan import Plan
+from nearwise_server.search.tastes import Examples
 
 if TYPE_CHECKING:
-    from nearwise_server.ranking.hits import Hits
     from nearwise_server.search.nearest import Queries
-    from nearwise_server.search.plan import Plan
-    from nearwise_server.search.recommend import Examples
 
 
 class RemoteSnapshot(Snapshot, ABC):

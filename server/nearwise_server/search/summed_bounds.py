@@ -22,26 +22,20 @@ _Task = tuple[Layout, Array, float, float, Floats, Bools]
 
 
 def blended(plan: Plan, queries: Rows, weights: Floats) -> Probes | None:
-    """Returns one probe whose bound is that of the whole sum, if the measure is linear in it."""
+    """Returns one dense probe whose bound is that of the whole sum, if the measure is linear."""
     formula = plan.formula
-    is_linear = formula.code == f.COSINE or (formula.code == f.PEARSON and formula.dense)
+    is_linear = formula.dense and formula.code in (f.COSINE, f.PEARSON)
     if not is_linear or plan.projection != VALUES or formula.shrink:
         return None
     each = plan.probes(queries)
     if not (each.numbers[:, 0] > 0).all():
         return None
     shares = each.vectors * (weights / each.numbers[:, 0]).repeat(queries.lengths)
-    if formula.dense:
-        features, vector = NO_FEATURES, shares.reshape(len(weights), -1).sum(axis=0)
-    else:
-        features, places = np.unique(queries.features, return_inverse=True)
-        # Where no stored weight is negative, a feature that is disliked can only take away.
-        vector = np.bincount(places, shares).clip(0 if plan.needs_overlap else -np.inf)
+    vector = shares.reshape(len(weights), -1).sum(axis=0)
     if not SMALLEST_ORDINARY < np.abs(vector).max() < LARGEST_ORDINARY:
         return None
-    rows = Rows(np.array([0, len(vector)]), features, vector)
-    probes = Probes(VALUES, rows, vector, np.array([[1.0, 0.0]]))
-    return Probes(*probes[:4], *narrowed(vector[None])) if formula.dense else probes
+    rows = Rows(np.array([0, len(vector)]), NO_FEATURES, vector)
+    return Probes(VALUES, rows, vector, np.array([[1.0, 0.0]]), *narrowed(vector[None]))
 
 
 @kernel

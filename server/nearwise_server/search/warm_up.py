@@ -29,11 +29,9 @@ def warm_up() -> None:
     side = snapshot.side(snapshot.get(keys.repeat(4)))
     list(matrix(snapshot.scorer(measure, snapshot.space), side, side))
     list(join(snapshot, snapshot, measure, SearchOptions()))
-    list(
-        recommend(
-            snapshot, measure, [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))], SearchOptions()
-        )
-    )
+    tastes = [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))]
+    for summed in measure, resolve({"name": "jaccard"}):
+        list(recommend(snapshot, summed, tastes, SearchOptions()))
     _warm_up_frames()
 
 

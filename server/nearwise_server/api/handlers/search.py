@@ -60,7 +60,7 @@ class Handler:
     def recommend(self, request: pb.RecommendRequest) -> Iterator[pb.RecommendResponse]:
         version, measure, wanted = self._read(request)
         tastes = [_decode_taste(taste) for taste in request.tastes]
-        chunks = recommend(version.state.snapshot, measure, tastes, wanted)
+        chunks = recommend(version.state.snapshot, measure, tastes, wanted, request.ignore_missing)
         for hits in stored_hit_rows(version.state.snapshot, chunks, request.options):
             reply = pb.RecommendResponse(hits=hits)
             _describe(reply.computed, version, measure, wanted)
