@@ -52,6 +52,7 @@ from nearwise._results.recommender_report import RankingQuality, RecommenderRepo
 from nearwise._results.stored import StoredItem, StoredItems
 from nearwise._services.collections import Collection
 from nearwise._services.graphs import Graph
+from nearwise._services.information import Dependence
 from nearwise._services.recommenders import Recommender
 from nearwise._transport.settings import Tls
 
@@ -70,6 +71,7 @@ __all__ = [
     "ColumnDrift",
     "ColumnSummary",
     "DeadlineExceeded",
+    "Dependence",
     "Detailed",
     "Details",
     "Dirichlet",

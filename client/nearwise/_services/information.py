@@ -1,6 +1,7 @@
 """Entropy and mutual information."""
 
 import itertools
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
@@ -14,7 +15,7 @@ from nearwise._inputs.options import Analyzer, Smoothing
 from nearwise._inputs.rows import Rows, VectorRows
 from nearwise._inputs.split import PAIRS_PER_CALL, cut, spans
 from nearwise._inputs.tables import Table, as_table
-from nearwise._operation import D, Handle, numeric_operation
+from nearwise._operation import D, Handle, numeric_operation, operation
 from nearwise._results.details import Detailed
 from nearwise._results.messages import joined, read_floats
 from nearwise._services.common import first_value, gather_values
@@ -39,6 +40,14 @@ class InformationOptions(TypedDict, total=False):
     bins: Any
 
 
+@dataclass(frozen=True)
+class Dependence:
+    """The mutual information of two variables, and the p-value of their being independent."""
+
+    value: float
+    p_value: float
+
+
 def _entropies(rows: Rows, options: EntropyOptions) -> Steps[Detailed[Floats]]:
     def request_for(span: slice) -> Any:
         request = fill(pb.EntropyRequest(), **options)
@@ -46,6 +55,24 @@ def _entropies(rows: Rows, options: EntropyOptions) -> Steps[Detailed[Floats]]:
         return request
 
     return gather_values(request_for, spans(items=rows, most_rows=PAIRS_PER_CALL), "values")
+
+
+def _mutual_request(x: Any, y: Any, table: Any, options: InformationOptions) -> Any:
+    request = pb.MutualInformationRequest()
+    fill(request.options, **options)
+    if (x is None) != (y is None) or (x is None) == (table is None):
+        raise InvalidInput("give either table, or both x and y")
+    if table is None:
+        for name, values in (("x", x), ("y", y)):
+            sample = values if isinstance(values, Sample) else Sample(values)
+            write_sample(getattr(request, name), sample, name)
+    else:
+        rows = as_rows(table.toarray() if is_scipy(table) else table, "table")
+        if not isinstance(rows, VectorRows):
+            raise InvalidInput("table must be rows of numbers, one row a value of x")
+        request.table.width = rows.matrix.shape[1]
+        put_array(request.table, "values", rows.matrix)
+    return request
 
 
 def _column_groups(table: Table) -> list[list[int]]:
@@ -84,22 +111,21 @@ class Information(Handle[D]):
 
         Continuous values need `bins`: a count or rising edges, here or in a `nw.Sample` for each.
         """
-        request = pb.MutualInformationRequest()
-        fill(request.options, **options)
-        if (x is None) != (y is None) or (x is None) == (table is None):
-            raise InvalidInput("give either table, or both x and y")
-        if table is None:
-            for name, values in (("x", x), ("y", y)):
-                sample = values if isinstance(values, Sample) else Sample(values)
-                write_sample(getattr(request, name), sample, name)
-        else:
-            rows = as_rows(table.toarray() if is_scipy(table) else table, "table")
-            if not isinstance(rows, VectorRows):
-                raise InvalidInput("table must be rows of numbers, one row a value of x")
-            request.table.width = rows.matrix.shape[1]
-            put_array(request.table, "values", rows.matrix)
-        reply = yield request
+        reply = yield _mutual_request(x, y, table, options)
         return Detailed(reply.value, reply.conventions)
+
+    @operation
+    def mutual_information_test(
+        self,
+        x: Any = None,
+        y: Any = None,
+        *,
+        table: Any = None,
+        **options: Unpack[InformationOptions],
+    ) -> Steps[Dependence]:
+        """As `mutual_information`, with the chance that independent variables share as much."""
+        reply = yield fill(_mutual_request(x, y, table, options), with_p_value=True)
+        return Dependence(reply.value, reply.p_value)
 
     @numeric_operation
     def mutual_information_matrix(

@@ -17,7 +17,7 @@ from nearwise.v1 import measure_pb2 as nearwise_dot_v1_dot_measure__pb2
 from nearwise.v1 import values_pb2 as nearwise_dot_v1_dot_values__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%nearwise/v1/information_service.proto\x12\x0bnearwise.v1\x1a\x17nearwise/v1/items.proto\x1a\x19nearwise/v1/measure.proto\x1a\x18nearwise/v1/values.proto\"\xd6\x01\n\x12InformationOptions\x12\x11\n\x04\x62\x61se\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12)\n\tsmoothing\x18\x02 \x01(\x0b\x32\x16.nearwise.v1.Smoothing\x12)\n\testimator\x18\x03 \x01(\x0e\x32\x16.nearwise.v1.Estimator\x12-\n\tnormalize\x18\x04 \x01(\x0e\x32\x1a.nearwise.v1.Normalization\x12\x1f\n\x04\x62ins\x18\x05 \x01(\x0b\x32\x11.nearwise.v1.BinsB\x07\n\x05_base\"M\n\x0b\x43onventions\x12\x30\n\x07options\x18\x01 \x01(\x0b\x32\x1f.nearwise.v1.InformationOptions\x12\x0c\n\x04unit\x18\x02 \x01(\t\"\xc9\x01\n\x0e\x45ntropyRequest\x12!\n\x05items\x18\x01 \x01(\x0b\x32\x12.nearwise.v1.Items\x12\x11\n\x04\x62\x61se\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12)\n\tsmoothing\x18\x03 \x01(\x0b\x32\x16.nearwise.v1.Smoothing\x12\x16\n\tdimension\x18\x04 \x01(\x03H\x01\x88\x01\x01\x12\'\n\x08\x61nalyzer\x18\x05 \x01(\x0b\x32\x15.nearwise.v1.AnalyzerB\x07\n\x05_baseB\x0c\n\n_dimension\"P\n\x0f\x45ntropyResponse\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12-\n\x0b\x63onventions\x18\x02 \x01(\x0b\x32\x18.nearwise.v1.Conventions\"\xb3\x01\n\x18MutualInformationRequest\x12%\n\x05table\x18\x01 \x01(\x0b\x32\x16.nearwise.v1.DenseRows\x12\x1e\n\x01x\x18\x02 \x01(\x0b\x32\x13.nearwise.v1.Sample\x12\x1e\n\x01y\x18\x03 \x01(\x0b\x32\x13.nearwise.v1.Sample\x12\x30\n\x07options\x18\x04 \x01(\x0b\x32\x1f.nearwise.v1.InformationOptions\"Y\n\x19MutualInformationResponse\x12\r\n\x05value\x18\x01 \x01(\x01\x12-\n\x0b\x63onventions\x18\x02 \x01(\x0b\x32\x18.nearwise.v1.Conventions\"u\n\x1eMutualInformationMatrixRequest\x12!\n\x05table\x18\x01 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x30\n\x07options\x18\x02 \x01(\x0b\x32\x1f.nearwise.v1.InformationOptions\"o\n\x1fMutualInformationMatrixResponse\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05names\x18\x02 \x03(\t\x12-\n\x0b\x63onventions\x18\x03 \x01(\x0b\x32\x18.nearwise.v1.Conventions*q\n\tEstimator\x12\x19\n\x15\x45STIMATOR_UNSPECIFIED\x10\x00\x12\x14\n\x10\x45STIMATOR_PLUGIN\x10\x01\x12\x1a\n\x16\x45STIMATOR_MILLER_MADOW\x10\x02\x12\x17\n\x13\x45STIMATOR_SHRINKAGE\x10\x03*t\n\rNormalization\x12\x1d\n\x19NORMALIZATION_UNSPECIFIED\x10\x00\x12\x16\n\x12NORMALIZATION_NONE\x10\x01\x12\x15\n\x11NORMALIZATION_NMI\x10\x02\x12\x15\n\x11NORMALIZATION_AMI\x10\x03\x32\xc5\x02\n\x12InformationService\x12I\n\x07\x45ntropy\x12\x1b.nearwise.v1.EntropyRequest\x1a\x1c.nearwise.v1.EntropyResponse\"\x03\x90\x02\x01\x12g\n\x11MutualInformation\x12%.nearwise.v1.MutualInformationRequest\x1a&.nearwise.v1.MutualInformationResponse\"\x03\x90\x02\x01\x12{\n\x17MutualInformationMatrix\x12+.nearwise.v1.MutualInformationMatrixRequest\x1a,.nearwise.v1.MutualInformationMatrixResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n%nearwise/v1/information_service.proto\x12\x0bnearwise.v1\x1a\x17nearwise/v1/items.proto\x1a\x19nearwise/v1/measure.proto\x1a\x18nearwise/v1/values.proto\"\xd6\x01\n\x12InformationOptions\x12\x11\n\x04\x62\x61se\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12)\n\tsmoothing\x18\x02 \x01(\x0b\x32\x16.nearwise.v1.Smoothing\x12)\n\testimator\x18\x03 \x01(\x0e\x32\x16.nearwise.v1.Estimator\x12-\n\tnormalize\x18\x04 \x01(\x0e\x32\x1a.nearwise.v1.Normalization\x12\x1f\n\x04\x62ins\x18\x05 \x01(\x0b\x32\x11.nearwise.v1.BinsB\x07\n\x05_base\"M\n\x0b\x43onventions\x12\x30\n\x07options\x18\x01 \x01(\x0b\x32\x1f.nearwise.v1.InformationOptions\x12\x0c\n\x04unit\x18\x02 \x01(\t\"\xc9\x01\n\x0e\x45ntropyRequest\x12!\n\x05items\x18\x01 \x01(\x0b\x32\x12.nearwise.v1.Items\x12\x11\n\x04\x62\x61se\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12)\n\tsmoothing\x18\x03 \x01(\x0b\x32\x16.nearwise.v1.Smoothing\x12\x16\n\tdimension\x18\x04 \x01(\x03H\x01\x88\x01\x01\x12\'\n\x08\x61nalyzer\x18\x05 \x01(\x0b\x32\x15.nearwise.v1.AnalyzerB\x07\n\x05_baseB\x0c\n\n_dimension\"P\n\x0f\x45ntropyResponse\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12-\n\x0b\x63onventions\x18\x02 \x01(\x0b\x32\x18.nearwise.v1.Conventions\"\xc9\x01\n\x18MutualInformationRequest\x12%\n\x05table\x18\x01 \x01(\x0b\x32\x16.nearwise.v1.DenseRows\x12\x1e\n\x01x\x18\x02 \x01(\x0b\x32\x13.nearwise.v1.Sample\x12\x1e\n\x01y\x18\x03 \x01(\x0b\x32\x13.nearwise.v1.Sample\x12\x30\n\x07options\x18\x04 \x01(\x0b\x32\x1f.nearwise.v1.InformationOptions\x12\x14\n\x0cwith_p_value\x18\x05 \x01(\x08\"{\n\x19MutualInformationResponse\x12\r\n\x05value\x18\x01 \x01(\x01\x12-\n\x0b\x63onventions\x18\x02 \x01(\x0b\x32\x18.nearwise.v1.Conventions\x12\x14\n\x07p_value\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\n\n\x08_p_value\"u\n\x1eMutualInformationMatrixRequest\x12!\n\x05table\x18\x01 \x01(\x0b\x32\x12.nearwise.v1.Table\x12\x30\n\x07options\x18\x02 \x01(\x0b\x32\x1f.nearwise.v1.InformationOptions\"o\n\x1fMutualInformationMatrixResponse\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05names\x18\x02 \x03(\t\x12-\n\x0b\x63onventions\x18\x03 \x01(\x0b\x32\x18.nearwise.v1.Conventions*q\n\tEstimator\x12\x19\n\x15\x45STIMATOR_UNSPECIFIED\x10\x00\x12\x14\n\x10\x45STIMATOR_PLUGIN\x10\x01\x12\x1a\n\x16\x45STIMATOR_MILLER_MADOW\x10\x02\x12\x17\n\x13\x45STIMATOR_SHRINKAGE\x10\x03*t\n\rNormalization\x12\x1d\n\x19NORMALIZATION_UNSPECIFIED\x10\x00\x12\x16\n\x12NORMALIZATION_NONE\x10\x01\x12\x15\n\x11NORMALIZATION_NMI\x10\x02\x12\x15\n\x11NORMALIZATION_AMI\x10\x03\x32\xc5\x02\n\x12InformationService\x12I\n\x07\x45ntropy\x12\x1b.nearwise.v1.EntropyRequest\x1a\x1c.nearwise.v1.EntropyResponse\"\x03\x90\x02\x01\x12g\n\x11MutualInformation\x12%.nearwise.v1.MutualInformationRequest\x1a&.nearwise.v1.MutualInformationResponse\"\x03\x90\x02\x01\x12{\n\x17MutualInformationMatrix\x12+.nearwise.v1.MutualInformationMatrixRequest\x1a,.nearwise.v1.MutualInformationMatrixResponse\"\x03\x90\x02\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -30,10 +30,10 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_INFORMATIONSERVICE'].methods_by_name['MutualInformation']._serialized_options = b'\220\002\001'
   _globals['_INFORMATIONSERVICE'].methods_by_name['MutualInformationMatrix']._options = None
   _globals['_INFORMATIONSERVICE'].methods_by_name['MutualInformationMatrix']._serialized_options = b'\220\002\001'
-  _globals['_ESTIMATOR']._serialized_start=1219
-  _globals['_ESTIMATOR']._serialized_end=1332
-  _globals['_NORMALIZATION']._serialized_start=1334
-  _globals['_NORMALIZATION']._serialized_end=1450
+  _globals['_ESTIMATOR']._serialized_start=1275
+  _globals['_ESTIMATOR']._serialized_end=1388
+  _globals['_NORMALIZATION']._serialized_start=1390
+  _globals['_NORMALIZATION']._serialized_end=1506
   _globals['_INFORMATIONOPTIONS']._serialized_start=133
   _globals['_INFORMATIONOPTIONS']._serialized_end=347
   _globals['_CONVENTIONS']._serialized_start=349
@@ -43,13 +43,13 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_ENTROPYRESPONSE']._serialized_start=632
   _globals['_ENTROPYRESPONSE']._serialized_end=712
   _globals['_MUTUALINFORMATIONREQUEST']._serialized_start=715
-  _globals['_MUTUALINFORMATIONREQUEST']._serialized_end=894
-  _globals['_MUTUALINFORMATIONRESPONSE']._serialized_start=896
-  _globals['_MUTUALINFORMATIONRESPONSE']._serialized_end=985
-  _globals['_MUTUALINFORMATIONMATRIXREQUEST']._serialized_start=987
-  _globals['_MUTUALINFORMATIONMATRIXREQUEST']._serialized_end=1104
-  _globals['_MUTUALINFORMATIONMATRIXRESPONSE']._serialized_start=1106
-  _globals['_MUTUALINFORMATIONMATRIXRESPONSE']._serialized_end=1217
-  _globals['_INFORMATIONSERVICE']._serialized_start=1453
-  _globals['_INFORMATIONSERVICE']._serialized_end=1778
+  _globals['_MUTUALINFORMATIONREQUEST']._serialized_end=916
+  _globals['_MUTUALINFORMATIONRESPONSE']._serialized_start=918
+  _globals['_MUTUALINFORMATIONRESPONSE']._serialized_end=1041
+  _globals['_MUTUALINFORMATIONMATRIXREQUEST']._serialized_start=1043
+  _globals['_MUTUALINFORMATIONMATRIXREQUEST']._serialized_end=1160
+  _globals['_MUTUALINFORMATIONMATRIXRESPONSE']._serialized_start=1162
+  _globals['_MUTUALINFORMATIONMATRIXRESPONSE']._serialized_end=1273
+  _globals['_INFORMATIONSERVICE']._serialized_start=1509
+  _globals['_INFORMATIONSERVICE']._serialized_end=1834
 # @@protoc_insertion_point(module_scope)

@@ -76,24 +76,28 @@ class EntropyResponse(_message.Message):
     def __init__(self, values: _Optional[_Iterable[float]] = ..., conventions: _Optional[_Union[Conventions, _Mapping]] = ...) -> None: ...
 
 class MutualInformationRequest(_message.Message):
-    __slots__ = ("table", "x", "y", "options")
+    __slots__ = ("table", "x", "y", "options", "with_p_value")
     TABLE_FIELD_NUMBER: _ClassVar[int]
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    WITH_P_VALUE_FIELD_NUMBER: _ClassVar[int]
     table: _items_pb2.DenseRows
     x: _items_pb2.Sample
     y: _items_pb2.Sample
     options: InformationOptions
-    def __init__(self, table: _Optional[_Union[_items_pb2.DenseRows, _Mapping]] = ..., x: _Optional[_Union[_items_pb2.Sample, _Mapping]] = ..., y: _Optional[_Union[_items_pb2.Sample, _Mapping]] = ..., options: _Optional[_Union[InformationOptions, _Mapping]] = ...) -> None: ...
+    with_p_value: bool
+    def __init__(self, table: _Optional[_Union[_items_pb2.DenseRows, _Mapping]] = ..., x: _Optional[_Union[_items_pb2.Sample, _Mapping]] = ..., y: _Optional[_Union[_items_pb2.Sample, _Mapping]] = ..., options: _Optional[_Union[InformationOptions, _Mapping]] = ..., with_p_value: bool = ...) -> None: ...
 
 class MutualInformationResponse(_message.Message):
-    __slots__ = ("value", "conventions")
+    __slots__ = ("value", "conventions", "p_value")
     VALUE_FIELD_NUMBER: _ClassVar[int]
     CONVENTIONS_FIELD_NUMBER: _ClassVar[int]
+    P_VALUE_FIELD_NUMBER: _ClassVar[int]
     value: float
     conventions: Conventions
-    def __init__(self, value: _Optional[float] = ..., conventions: _Optional[_Union[Conventions, _Mapping]] = ...) -> None: ...
+    p_value: float
+    def __init__(self, value: _Optional[float] = ..., conventions: _Optional[_Union[Conventions, _Mapping]] = ..., p_value: _Optional[float] = ...) -> None: ...
 
 class MutualInformationMatrixRequest(_message.Message):
     __slots__ = ("table", "options")

@@ -24,6 +24,12 @@ STOP_WORD_CHARACTERS = 100_000
 TEXT_FIELDS = 64
 # For the text of one message, once it is normalised.
 TEXT_BYTES, TOKENS, DISTINCT_TOKENS = 128 << 20, 64_000_000, 1 << 23
+KMEANS_RESTARTS, VALUES_OF_K = 1000, 64
+EVALUATED_MEASURES, EVALUATED_QUERIES, EVALUATED_NEIGHBOURS = 16, 10_000, 1000
+SMOOTHED_CELLS = 1 << 24
+AMI_OBSERVATIONS = 10_000_000_000
+# For the p-value of mutual information, where some cells are too small for chi-square.
+SHUFFLED_CELLS, SHUFFLED_OBSERVATIONS = 1_000_000, 10_000_000
 DRIFT_COLUMNS = 4096
 # Of each table. NumPy draws hypergeometric counts from fewer than a billion rows.
 DRIFT_ROWS = 400_000_000

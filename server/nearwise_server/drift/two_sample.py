@@ -11,14 +11,16 @@ import numpy as np
 
 from nearwise_server.core.arrays import Floats, Ints
 from nearwise_server.drift.counts import AlignedNumbers, cuts_at, spread_ranks
-from nearwise_server.information.permutation import random_for, sequential_p_value
+from nearwise_server.information.permutation import (
+    LARGE_EXPECTATION,
+    random_for,
+    sequential_p_value,
+)
 
 # Numbers are tested in this many equal cells and finer ones in the tails, unless they have so few
 # distinct values that each can be a cell.
 _EQUAL_CELLS, _TAIL_GROWTH, _FEW_VALUES = 24, 2.0, 48
 _MOST_SHUFFLED_LABELS = 1024
-# With this many rows expected in every cell, chi-square's tail is accurate.
-_LARGE_EXPECTATION = 20
 _PILOT_DRAWS = 200
 # Subtracted from the standard scores of the statistics in `_ordered_statistics`, so that those
 # which suit unusual changes count only where they are clearly larger. A few values may be codes,
@@ -61,7 +63,7 @@ def labels_p_value(before: Ints, after: Ints, most_draws: int) -> float | None:
         return None
     if len(totals) == 2:
         return shares_p_value(before, after)
-    if totals.min() * min(sizes) >= _LARGE_EXPECTATION * sum(sizes):
+    if totals.min() * min(sizes) >= LARGE_EXPECTATION * sum(sizes):
         return float(chi2.sf(_pearson(totals, sizes[1])(after[None])[0], len(totals) - 1))
     if len(totals) > _MOST_SHUFFLED_LABELS:
         before, after = _in_fewer_cells(before, after)

@@ -1,1 +1,1 @@
-"""Entropy and mutual information. Everything here is in nats."""
+"""Mutual information, in nats, and the permutation tests of it and of drift."""

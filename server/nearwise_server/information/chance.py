@@ -1,15 +1,13 @@
-"""How far apart two labellings with given margins are by chance, which AMI corrects for."""
+"""The variation of information that two labellings have by chance, which AMI corrects for."""
 
 import math
 
 import numpy as np
 
 from nearwise_server.core.arrays import Floats
-from nearwise_server.core.limits import check_limit
+from nearwise_server.core.limits import AMI_OBSERVATIONS, check_limit
 from nearwise_server.core.parallel import check_cancelled, spans
 from nearwise_server.jit.decorators import inline, kernel
-
-AMI_OBSERVATIONS = 10_000_000_000
 
 _NEGLIGIBLE = 1e-25
 _PAIRS_A_CHUNK = 4096

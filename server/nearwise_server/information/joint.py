@@ -9,12 +9,10 @@ import numpy as np
 import polars as pl
 
 from nearwise_server.core.arrays import Codes, Floats, Ints
-from nearwise_server.core.limits import check_limit
+from nearwise_server.core.limits import SMOOTHED_CELLS, check_limit
 from nearwise_server.items.bins import Bins
 from nearwise_server.items.samples import Sample, categories
 from nearwise_server.jit.decorators import kernel
-
-TABLE_CELLS = 1 << 24
 
 # Cells below this share of the largest are dropped, so that no ratio of two overflows.
 _NEGLIGIBLE = 1e-300
@@ -69,7 +67,7 @@ class Joint:
     @staticmethod
     def of_variables(x: Variable, y: Variable) -> Joint:
         width = len(y.totals)
-        if len(x.totals) * width <= min(4 * len(x.codes), TABLE_CELLS):
+        if len(x.totals) * width <= min(4 * len(x.codes), SMOOTHED_CELLS):
             table = tabulate(x, y).ravel()
             cells = table.nonzero()[0]
             counts = table[cells]
@@ -86,7 +84,7 @@ def _coordinates(cells: Ints, width: int) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _tally(x: Codes, y: Codes, table: Floats) -> None:
+def _count_pairs(x: Codes, y: Codes, table: Floats) -> None:
     for i in range(len(x)):
         table[np.uint32(x[i]), np.uint32(y[i])] += 1
 
@@ -94,7 +92,7 @@ def _tally(x: Codes, y: Codes, table: Floats) -> None:
 def tabulate(x: Variable, y: Variable) -> Floats:
     """Returns the whole table of counts, zeros included."""
     shape = len(x.totals), len(y.totals)
-    check_limit("the number of cells to smooth", shape[0] * shape[1], TABLE_CELLS)
+    check_limit("the number of cells to smooth", shape[0] * shape[1], SMOOTHED_CELLS)
     table = np.zeros(shape)
-    _tally(x.codes, y.codes, table)
+    _count_pairs(x.codes, y.codes, table)
     return table

@@ -21,9 +21,8 @@ def of_table(table: Floats, method: Method) -> float:
     """Returns the mutual information of joint counts or probabilities."""
     _check_cells(table, np.isfinite(table) & (table >= 0), "must be finite and not negative")
     if method.needs_counts:
-        needy = "ami" if method.normalize == "ami" else f"the {method.estimator} estimator"
-        whole = (table == np.floor(table)) & (table <= 2**53)
-        _check_cells(table, whole, f"must be a whole count of at most 2^53 for {needy}")
+        is_ami = method.normalize == "ami"
+        check_counts(table, "ami" if is_ami else f"the {method.estimator} estimator")
     scale = 1.0
     if table.max(initial=0) > 1e290:
         scale = 2.0**-64
@@ -31,6 +30,11 @@ def of_table(table: Floats, method: Method) -> float:
     if method.fills_cells:
         table = method.filled(table, scale)
     return _of_joint(Joint.of_table(table), method)
+
+
+def check_counts(table: Floats, purpose: str) -> None:
+    whole = (table == np.floor(table)) & (table <= 2**53)
+    _check_cells(table, whole, f"must be a whole count of at most 2^53 for {purpose}")
 
 
 def _check_cells(table: Floats, good: Bools, rule: str) -> None:
@@ -100,7 +104,7 @@ def _surprise(weights: Floats, groups: Ints, group_totals: Floats) -> Floats:
     """Returns ln(total of its group / weight) for each weight."""
     rest = group_totals.take(groups)
     rest -= weights
-    # The largest weight alone can be nearly all of the mass, where that difference loses digits.
+    # If one weight is nearly its whole group, subtracting it loses digits, so its peers are added.
     top = weights.argmax()
     beside_top = groups == groups[top]
     beside_top[top] = False

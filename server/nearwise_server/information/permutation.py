@@ -9,6 +9,8 @@ from nearwise_server.core.arrays import Array, Floats
 from nearwise_server.core.parallel import check_cancelled
 
 USUAL_DRAWS = 10_000
+# With this many observations expected in every cell, chi-square's tail can stand for the draws.
+LARGE_EXPECTATION = 20
 # Drawing stops after this many statistics have reached the observed one. The p-value then has a
 # relative error of about a tenth.
 _ENOUGH = 100

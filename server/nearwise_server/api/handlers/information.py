@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.limits import PAIRS_PER_CALL, REPLY_PART_BYTES, check_limit
 from nearwise_server.core.parallel import in_parallel, spans
 from nearwise_server.information import mutual
-from nearwise_server.information.joint import Variable
+from nearwise_server.information.independence import independence_p_value
+from nearwise_server.information.joint import Joint, Variable
 from nearwise_server.information.method import Method
 from nearwise_server.items import samples, text
 from nearwise_server.items.bins import Bins
@@ -63,15 +64,21 @@ class Handler:
             case ["table"] if bins:
                 raise InvalidInput("`bins` are for observations; a table is counted already")
             case ["table"]:
-                value = mutual.of_table(_decode_joint(request), method)
+                table = _decode_joint(request)
+                value, joint = mutual.of_table(table, method), partial(Joint.of_table, table)
+                if request.with_p_value:
+                    mutual.check_counts(table, "a p-value")
             case ["x", "y"]:
                 pair = [decode_sample(request.x, "x"), decode_sample(request.y, "y")]
                 x, y = _variables(pair, bins)
-                value = mutual.of_variables(x, y, method)
+                value, joint = mutual.of_variables(x, y, method), partial(Joint.of_variables, x, y)
             case _:
                 raise InvalidInput("give either `table`, or both `x` and `y`")
         conventions = _conventions(request.options)
-        return pb.MutualInformationResponse(value=value / divisor, conventions=conventions)
+        p_value = independence_p_value(joint()) if request.with_p_value else None
+        return pb.MutualInformationResponse(
+            value=value / divisor, conventions=conventions, p_value=p_value
+        )
 
     def mutual_information_matrix(
         self, request: pb.MutualInformationMatrixRequest
