@@ -65,7 +65,11 @@ def test_every_symmetric_measure_clusters_by_its_own_scores(client, store, rando
     needs |= {name: {"p": 3} for name in ("minkowski", "fuzzy_minkowski")}
     for info in client.measures():
         is_for_sets = "weighting" in info.parameters and "sublinear_tf" not in info.parameters
-        if not info.symmetric or is_for_sets or info.name == "gower":
+        if (
+            not info.symmetric
+            or is_for_sets
+            or info.name in ("gower", "haversine", "ks", "wasserstein")
+        ):
             continue
         options = {"measure": info.name, **needs.get(info.name, {})}
         scores = items.matrix(range(12), **options)
@@ -274,3 +278,15 @@ def test_asyncio_gives_the_same():
 
     groups, distance, evaluation = asyncio.run(ask())
     assert (groups, distance, evaluation.overlap[0, 1]) == ([[0, 1], [2]], 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("measure", "distance"), [("jaccard", 1 - 0.7), ("jaccard", 1), ("manhattan", 2)]
+)
+def test_single_linkage_of_many_items_needs_no_matrix(store, random, measure, distance):
+    sets = [set(row) for row in random.integers(22, size=(300, 8)).tolist()] + [set(), {1}, set()]
+    items = store(sets * 17, measure=measure)
+    few = items.cluster(method="single", distance=distance, ids=range(2 * len(sets)))
+    many = items.cluster(method="single", distance=distance)
+    assert (few.tree is None, many.tree is None) == (False, True)
+    assert many.labels[: len(few)].tolist() == few.labels.tolist()

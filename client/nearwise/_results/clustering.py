@@ -48,7 +48,7 @@ class Clustering(Described, LazyRows[tuple[Any, int]]):
         self.centroids: Floats | None = None
         if self.fits:
             self.centroids = read_floats(reply.centroids).reshape(self.k, len(self.features))
-        else:
+        elif reply.tree or len(self.ids) == 1:
             self.tree = read_floats(reply.tree).reshape(-1, 4)
 
     def __len__(self) -> int:
@@ -78,7 +78,7 @@ class Clustering(Described, LazyRows[tuple[Any, int]]):
     def plot(self, path: plots.Destination = None, *, leaves: int = 40) -> "Figure":
         """Draws the dendrogram down to `leaves` groups, and saves it if `path` is given.
 
-        For k-means it draws the figures of each k, or with one k the sizes of the clusters.
+        For k-means with several k it draws the figures of each. With no tree it draws the sizes.
         """
         if self.tree is not None:
             title = f"{self.method.capitalize()} linkage, {self.details.measure}"

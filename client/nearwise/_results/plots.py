@@ -21,6 +21,7 @@ _COLOURS = [f"C{number}" for number in range(10) if number != 7]  # The one left
 _NAME_WIDTH = 24
 _HISTOGRAMS_A_COLUMN = 4
 _PANELS_A_ROW = 3
+_MOST_BARS = 200
 
 
 def _new_figure(width: float, height: float) -> "Figure":
@@ -152,8 +153,12 @@ def choice_of_k(fits: list[dict[str, Any]], chosen: int, path: Destination) -> "
 def cluster_sizes(sizes: Ints, path: Destination) -> "Figure":
     figure = _new_figure(7, 3.4)
     axes = figure.add_subplot(title="Cluster sizes", xlabel="cluster", ylabel="items")
-    axes.bar(range(len(sizes)), sizes)
-    axes.locator_params(integer=True)
+    if len(sizes) <= _MOST_BARS:
+        axes.bar(range(len(sizes)), sizes)
+        axes.locator_params(integer=True)
+    else:
+        axes.plot(np.arange(1, len(sizes) + 1), np.sort(sizes)[::-1], drawstyle="steps-post")
+        axes.set(xlabel="clusters, largest first", xscale="log", yscale="log")
     return _saved(figure, path)
 
 

@@ -11,12 +11,13 @@ from nearwise_server.analysis.points import means
 from nearwise_server.core.arrays import Floats, Ints
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import NO_KEYS, Keys
-from nearwise_server.core.limits import check_limit
+from nearwise_server.core.limits import KMEANS_RESTARTS, VALUES_OF_K, check_limit
 from nearwise_server.core.memory import budget
 from nearwise_server.measures.measure import check_range
 
-DEFAULT_RESTARTS, MOST_RESTARTS = 10, 1000
-MOST_VALUES_OF_K = 64
+DEFAULT_RESTARTS = 10
+# Beyond this, single linkage at a distance leaves out the tree, which needs every distance.
+_MOST_MEMBERS_WITH_TREE = 5000
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,9 @@ class Goal:
     def __post_init__(self) -> None:
         if bool(self.ks) == (self.distance is not None):
             raise InvalidInput("give either `k`, the number of clusters, or a `distance` to cut at")
-        check_limit("the number of values of `k`", len(self.ks), MOST_VALUES_OF_K)
+        check_limit("the number of values of `k`", len(self.ks), VALUES_OF_K)
         check_range("distance", self.distance or 0, 0, np.inf)
-        check_range("restarts", 1 if self.restarts is None else self.restarts, 1, MOST_RESTARTS)
+        check_range("restarts", 1 if self.restarts is None else self.restarts, 1, KMEANS_RESTARTS)
         check_range("seed", self.seed, 0, np.inf)
 
 
@@ -77,6 +78,11 @@ def _by_linkage(distances: Distances, goal: Goal, method: str) -> Clusters:
         given = "a list of `k`" if len(goal.ks) > 1 else "`restarts`"
         raise InvalidInput(f"{given} is for kmeans, and the method is {method}")
     count = len(distances)
+    needs_no_tree = method == "single" and count > _MOST_MEMBERS_WITH_TREE
+    if needs_no_tree and goal.distance is not None:
+        groups = distances.groups_within(goal.distance)
+        if groups is not None:
+            return Clusters(method, _renumbered(groups.astype(np.int64)))
     job = f"{method} linkage on a matrix of {count:,} by {count:,} distances"
     with budget.reserved(tree_bytes(count, method), job):
         tree = build_tree(distances, method)

@@ -1,5 +1,6 @@
 """The distances among some items or nodes, a block at a time."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -8,7 +9,7 @@ import numpy as np
 
 from nearwise_server.analysis.points import Points, points_of, takes_means
 from nearwise_server.collection.snapshot import Snapshot
-from nearwise_server.core.arrays import Floats
+from nearwise_server.core.arrays import Codes, Floats
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.keys import Keys
 from nearwise_server.core.parallel import check_cancelled, in_parallel, spans
@@ -16,8 +17,10 @@ from nearwise_server.graphs.queries import Router
 from nearwise_server.measures.blocks import blocks_for
 from nearwise_server.measures.compare import compare, matrix
 from nearwise_server.measures.definition import reported
-from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.measure import Measure, resolve
 from nearwise_server.measures.scorer import Scorer, Side
+from nearwise_server.search.components import Components
+from nearwise_server.search.duplicates import linked_groups
 
 _CELLS_A_BLOCK = 1 << 21
 # A block of the upper triangle also covers a corner below the diagonal, which this keeps small.
@@ -40,7 +43,7 @@ class Distances(ABC):
     @abstractmethod
     def _directed(self, rows: slice, columns: slice) -> Floats: ...
 
-    def _spreads_its_blocks(self) -> bool:
+    def _is_parallel(self) -> bool:
         """Says whether `_directed` uses all the cores by itself."""
         return True
 
@@ -50,6 +53,10 @@ class Distances(ABC):
     def points(self) -> Points:
         """Returns the members as points, if `takes_means`."""
         raise NotImplementedError
+
+    def groups_within(self, distance: float) -> Codes | None:
+        """Labels members alike if steps of at most `distance` join them, if it needs no matrix."""
+        return None
 
     def check_takes_means(self, method: str) -> None:
         if not self.takes_means(method):
@@ -94,7 +101,7 @@ class Distances(ABC):
         self, task: Callable[[slice], Floats], count: int, height: int
     ) -> Iterator[Floats]:
         blocks = (slice(*span) for span in spans(count, max(height, 1)))
-        return map(task, blocks) if self._spreads_its_blocks() else in_parallel(task, blocks)
+        return map(task, blocks) if self._is_parallel() else in_parallel(task, blocks)
 
     def _block(self, rows: slice, columns: slice) -> Floats:
         check_cancelled()
@@ -138,6 +145,27 @@ class ItemDistances(Distances):
     def points(self) -> Points:
         return points_of(self._scorer, self._side)
 
+    def groups_within(self, distance: float) -> Codes | None:
+        if not self._measure.symmetric:
+            return None
+        is_empty, components = self._side.rows.lengths == 0, Components(len(self))
+        filled, empty = np.flatnonzero(~is_empty), np.flatnonzero(is_empty)
+        # A search never finds an empty item, or one at the very worst score. If `distance` reaches
+        # either, the distances from one member of each kind show it.
+        for first in (*filled[:1], *empty[:1]):
+            rows, everyone = slice(first, first + 1), slice(0, len(self))
+            scores = score_matrix(self._scorer, self._side.between(first, first + 1), self._side)
+            row = self._defined(self._from_scores(scores, rows, everyone), rows, everyone)[0]
+            near = np.flatnonzero(np.isfinite(row) & (row <= distance))
+            near = np.append(near, empty) if is_empty[first] and (near != first).any() else near
+            components.link(np.full(len(near), first), near)
+        ids, blocks = self._snapshot.ids.find(self.keys[filled]), np.zeros(len(filled), np.int64)
+        threshold = _worst_score_within(self._measure, self._best, distance)
+        labels = linked_groups(self._snapshot, self._scorer, ids, blocks, threshold)
+        _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
+        components.link(filled, filled[firsts[places]])
+        return components.settled()
+
     @cached_property
     def _scorer(self) -> Scorer:
         return self._snapshot.scorer(self._measure, self._snapshot.space)
@@ -153,27 +181,31 @@ class ItemDistances(Distances):
         return best_score(self._scorer, self._side)
 
     @cached_property
-    def _shortcut(self) -> Callable[[slice, slice], Floats] | None:
+    def _block_scorer(self) -> Callable[[slice, slice], Floats] | None:
         """Scores a block on the calling thread, from a layout that is made once."""
         formula = self._scorer.formula
         if blocks := blocks_for(formula, self._side, self._side):
             return blocks.scores
         if not (formula.dense and self.takes_means("ward")):
             return None
-        from scipy.spatial.distance import cdist
-
+        # Scaled and weighted distances are plain ones between the items' coordinates.
         points = self.points()
-        return lambda *block: cdist(*(points.matrix[each] for each in block)) / points.scale
+        side = Side(self._side.rows._replace(weights=points.matrix.ravel()), str)
+        plain = blocks_for(resolve({"name": "euclidean"}).formula._replace(dense=True), side, side)
+        return (lambda *block: plain.scores(*block) / points.scale) if plain else None
 
-    def _spreads_its_blocks(self) -> bool:
-        return self._shortcut is None
+    def _is_parallel(self) -> bool:
+        return self._block_scorer is None
 
     def _directed(self, rows: slice, columns: slice) -> Floats:
-        if self._shortcut:
-            scores = self._shortcut(rows, columns)
+        if self._block_scorer:
+            scores = self._block_scorer(rows, columns)
         else:
             left, right = (self._side.between(each.start, each.stop) for each in (rows, columns))
             scores = score_matrix(self._scorer, left, right)
+        return self._from_scores(scores, rows, columns)
+
+    def _from_scores(self, scores: Floats, rows: slice, columns: slice) -> Floats:
         distances = as_distances(self._measure, scores, self._best)
         self._part_empty_items(distances, rows, columns)
         return distances
@@ -209,3 +241,13 @@ def best_score(scorer: Scorer, side: Side) -> float:
 def as_distances(measure: Measure, scores: Floats, best: float) -> Floats:
     distances = best - scores if measure.larger_is_nearer else scores - best
     return np.maximum(distances, 0, out=distances)
+
+
+def _worst_score_within(measure: Measure, best: float, distance: float) -> float:
+    """Bisects for the last score whose distance, once rounded, is still within the given one."""
+    direction = -1 if measure.larger_is_nearer else 1
+    inside, outside = best, best + direction * (2 * distance + 4 * math.ulp(best))
+    while math.isfinite(outside) and (middle := inside / 2 + outside / 2) not in (inside, outside):
+        is_within = direction * (middle - best) <= distance
+        inside, outside = (middle, outside) if is_within else (inside, middle)
+    return inside if math.isfinite(outside) else best + direction * distance

@@ -19,7 +19,7 @@ from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Floats, Ints
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.keys import Keys
-from nearwise_server.core.limits import check_limit
+from nearwise_server.core.limits import EVALUATED_NEIGHBOURS, EVALUATED_QUERIES, check_limit
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.items.batch import Batch
 from nearwise_server.measures.measure import Measure, check_range
@@ -27,11 +27,9 @@ from nearwise_server.measures.scorer import Side
 from nearwise_server.ranking.options import DEFAULT_K
 from nearwise_server.search.operands import Operand, bind
 
-MOST_CANDIDATES, MOST_QUERIES, MOST_NEIGHBOURS = 16, 10_000, 1000
-
 # Checking every triangle takes time in the cube of this.
 _MOST_PAIRED = 500
-_DROPS = 3
+_DROPS = 3  # How often features are dropped, to measure stability.
 _BINS = 40
 
 
@@ -49,13 +47,13 @@ class Study:
     def __post_init__(self) -> None:
         if not self.measures:
             raise InvalidInput("`candidates` is empty; name at least one measure")
-        check_range("k", self.k, 1, MOST_NEIGHBOURS)
-        check_range("sample", self.sample, 1, MOST_QUERIES)
+        check_range("k", self.k, 1, EVALUATED_NEIGHBOURS)
+        check_range("sample", self.sample, 1, EVALUATED_QUERIES)
         check_range("seed", self.seed, 0, np.inf)
         if not 0 <= self.drop < 1:
             raise InvalidInput(f"`drop` is {self.drop:g}; it must be at least 0 and below 1")
         if self.queries:
-            check_limit("the number of queries", len(self.queries.source), MOST_QUERIES)
+            check_limit("the number of queries", len(self.queries.source), EVALUATED_QUERIES)
             if not len(self.queries.source):
                 raise InvalidInput("`queries` is empty")
         is_inline = self.queries is not None and isinstance(self.queries.source, Batch)
@@ -83,22 +81,22 @@ def evaluate(stored: Snapshot, study: Study) -> Evaluation:
     sampled = snapshot.ids.keys[random.permutation(live_ids(snapshot))[: study.sample]]
     bound = bind(stored, study.measures[0], [study.queries or Operand("query", sampled)])
     own_ids = None if study.queries else bound.ids[0]
-    trial = QuerySample(snapshot, bound.scorer.space, bound.sides[0], own_ids, study.k)
+    sample = QuerySample(snapshot, bound.scorer.space, bound.sides[0], own_ids, study.k)
     labels = study.query_labels
     if labels is not None:
-        _check_query_labels(trial, study.label, labels)
+        _check_query_labels(sample, study.label, labels)
     elif study.label and bound.ids[0] is not None:
         labels = labels_of(stored, bound.ids[0], study.label)
-    found = [trial.neighbours(measure) for measure in study.measures]
+    found = [sample.neighbours(measure) for measure in study.measures]
     paired = snapshot.side(snapshot.get(sampled[:_MOST_PAIRED]))
-    reports = [_report_on_pairs(trial, measure, paired) for measure in study.measures]
-    stabilities = _stabilities(trial, study, found, random)
+    reports = [_report_on_pairs(sample, measure, paired) for measure in study.measures]
+    stabilities = _stabilities(sample, study, found, random)
     for report, neighbours, stability in zip(reports, found, stabilities, strict=True):
         report.figures["stability"] = stability
         if labels is not None:
-            report.figures["precision"] = trial.precision(neighbours, study.label, labels)
+            report.figures["precision"] = sample.precision(neighbours, study.label, labels)
     shares = np.array([[overlap(left, right) for right in found] for left in found])
-    return Evaluation(reports, shares, len(trial.queries), sampled)
+    return Evaluation(reports, shares, len(sample.queries), sampled)
 
 
 def _without_held_out(snapshot: Snapshot, study: Study) -> Snapshot:
@@ -112,45 +110,45 @@ def _without_held_out(snapshot: Snapshot, study: Study) -> Snapshot:
     return snapshot
 
 
-def _check_query_labels(trial: QuerySample, name: str, labels: pl.Series) -> None:
-    if len(labels) != len(trial.queries):
-        raise InvalidInput(f"there are {len(trial.queries)} queries but {len(labels)} labels")
-    check_labels(trial.snapshot, name, labels)
+def _check_query_labels(sample: QuerySample, name: str, labels: pl.Series) -> None:
+    if len(labels) != len(sample.queries):
+        raise InvalidInput(f"there are {len(sample.queries)} queries but {len(labels)} labels")
+    check_labels(sample.snapshot, name, labels)
 
 
 def _stabilities(
-    trial: QuerySample, study: Study, found: list[Neighbours], random: np.random.Generator
+    sample: QuerySample, study: Study, found: list[Neighbours], random: np.random.Generator
 ) -> list[float | None]:
-    features = trial.features()
+    features = sample.features()
     count = min(max(round(study.drop * len(features)), 1), len(features) - 1)
     if not study.drop or count < 1:
         return [None] * len(found)
     shares = []
     for _ in range(_DROPS):
         check_cancelled()
-        narrowed = trial.without(random.choice(features, count, replace=False))
+        narrowed = sample.without(random.choice(features, count, replace=False))
         shares.append([*map(overlap, found, map(narrowed.neighbours, study.measures))])
     return [None if np.isnan(share) else share for share in np.mean(shares, axis=0)]
 
 
-def _report_on_pairs(trial: QuerySample, measure: Measure, sample: Side) -> Report:
-    """The laws are tried within the sample, and the rest from the queries to the sample."""
+def _report_on_pairs(sample: QuerySample, measure: Measure, paired: Side) -> Report:
+    """Tries the laws among the `paired` items. Other figures go from the queries to those items."""
     check_cancelled()
-    scorer, report = trial.scorer(measure), Report()
-    scores = score_matrix(scorer, sample, sample)
-    report.violations = violations(1 - scores if measure.larger_is_nearer else scores, sample.rows)
+    scorer, report = sample.scorer(measure), Report()
+    scores = score_matrix(scorer, paired, paired)
+    report.violations = violations(1 - scores if measure.larger_is_nearer else scores, paired.rows)
     if measure.larger_is_nearer and measure.symmetric and (verdict := definiteness(scores)):
         report.figures["positive_semidefinite"], report.figures["smallest_eigenvalue"] = verdict
-    if trial.own_ids is None:
-        queries = trial.queries.between(0, min(len(trial.queries), _MOST_PAIRED))
-        scores = score_matrix(scorer, queries, sample)
+    if sample.own_ids is None:
+        queries = sample.queries.between(0, min(len(sample.queries), _MOST_PAIRED))
+        scores = score_matrix(scorer, queries, paired)
     else:
         scores = scores[~np.eye(len(scores), dtype=np.bool_)].reshape(len(scores), -1)
     finite = np.isfinite(scores)
     if scores.size:
         report.figures["undefined"] = 1 - finite.mean()
     if finite.any():
-        distances = as_distances(measure, scores, best_score(scorer, sample))
+        distances = as_distances(measure, scores, best_score(scorer, paired))
         report.figures |= _concentration(np.where(finite, distances, np.nan))
         report.histogram = _histogram(scores[finite])
     return report

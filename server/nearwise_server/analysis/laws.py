@@ -31,8 +31,8 @@ def violations(distances: Floats, rows: Rows) -> list[Violation]:
 
 
 def _among_pairs(distances: Floats, rows: Rows, slack: float) -> Iterator[Violation]:
-    kinds, shorter = _kinds(rows), np.minimum(distances, distances.T)
-    at_zero = (kinds[:, None] != kinds) & (distances == 0)
+    contents, shorter = _content_codes(rows), np.minimum(distances, distances.T)
+    at_zero = (contents[:, None] != contents) & (distances == 0)
     excesses: dict[str, Array] = {
         "non_negativity": -distances - slack,
         "identity": np.diag(np.abs(distances.diagonal()) - slack),
@@ -63,7 +63,7 @@ def _among_triples(distances: Floats, slack: float) -> Iterator[Violation]:
         yield Violation("triangle", count, [a, b, c], shown)
 
 
-def _kinds(rows: Rows) -> Ints:
+def _content_codes(rows: Rows) -> Ints:
     """Returns numbers that are equal for equal rows."""
     seen: dict[bytes, int] = {}
     items = (rows.between(row, row + 1) for row in range(rows.height))

@@ -18,7 +18,7 @@ from nearwise_server.core.parallel import check_cancelled
 _BY_MEANS = ("centroid", "ward")
 # SciPy holds the interpreter while it merges and cannot be cancelled. Beyond this many members
 # that would stall other calls, so another process does it.
-_MOST_MERGED_HERE = 2000
+_MOST_MERGED_IN_PROCESS = 2000
 _PIPE_BYTES = 1 << 20
 _POLL_SECONDS = 0.05
 
@@ -29,19 +29,19 @@ def check_linkage(distances: Distances, method: str) -> None:
 
 
 def tree_bytes(count: int, method: str) -> int:
-    """SciPy takes a byte a pair to check the distances or, but for single linkage, a copy."""
+    """A distance takes 8 bytes. SciPy adds a copy of each, or for single linkage only a flag."""
     return count * (count - 1) // 2 * (9 if method == "single" else 16)
 
 
 def build_tree(distances: Distances, method: str) -> Floats:
     if len(distances) < 2:
         return np.empty((0, 4))
-    if len(distances) <= _MOST_MERGED_HERE:
+    if len(distances) <= _MOST_MERGED_IN_PROCESS:
         return merging.merge(np.concatenate([*distances.condensed()]), len(distances), method)
-    return _merge_elsewhere(distances, method)
+    return _merge_in_subprocess(distances, method)
 
 
-def _merge_elsewhere(distances: Distances, method: str) -> Floats:
+def _merge_in_subprocess(distances: Distances, method: str) -> Floats:
     command = [sys.executable, "-P", "-m", merging.__name__, method, str(len(distances))]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, pipesize=_PIPE_BYTES) as child:

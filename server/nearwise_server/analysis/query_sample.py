@@ -67,7 +67,7 @@ class QuerySample:
         return in_key_order(self.snapshot.vocabulary, self.snapshot.tally.frequencies.nonzero()[0])
 
     def without(self, features: Codes) -> QuerySample:
-        """Returns the trial as if neither the items nor the queries had ever had these features."""
+        """Returns the sample as if neither the items nor the queries had these features."""
         snapshot = self.snapshot
         kept = np.ones(snapshot.width or len(self.space), np.bool_)
         kept[features] = False

@@ -40,7 +40,8 @@ def first_copies(snapshot: Snapshot, ids: Codes, blocks: Ints) -> Ints:
 
 def _mixed(words: Array) -> Array:
     words = (words ^ (words >> np.uint64(32))) * _ODD
-    return (words ^ (words >> np.uint64(29))) * _ODD
+    mixed: Array = (words ^ (words >> np.uint64(29))) * _ODD
+    return mixed
 
 
 def _hashes(rows: Rows) -> Array:

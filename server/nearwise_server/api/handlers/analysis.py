@@ -10,7 +10,7 @@ from nearwise.v1.measure_pb2 import Computed
 from nearwise.wire import put_array
 from nearwise_server.analysis.clustering import Clusters, Goal, cluster
 from nearwise_server.analysis.distances import Distances, ItemDistances, NodeDistances
-from nearwise_server.analysis.evaluation import MOST_CANDIDATES, Evaluation, Study, evaluate
+from nearwise_server.analysis.evaluation import Evaluation, Study, evaluate
 from nearwise_server.analysis.linkage import group_distance
 from nearwise_server.analysis.members import check_distinct, chosen_ids, without
 from nearwise_server.api.codecs.columns import decode_column
@@ -26,7 +26,7 @@ from nearwise_server.catalog.graphs.stored_graph import GRAPH
 from nearwise_server.core.arrays import cut_by_size
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import NO_KEYS, Keys, concatenate_keys, factorize
-from nearwise_server.core.limits import REPLY_PART_BYTES, check_limit
+from nearwise_server.core.limits import EVALUATED_MEASURES, REPLY_PART_BYTES, check_limit
 from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import spans
 from nearwise_server.graphs.queries import Router
@@ -143,7 +143,7 @@ def _cluster_parts(ids: Keys, found: Clusters) -> Iterator[pb.ClusterResponse]:
 
 
 def _decode_study(request: pb.EvaluateRequest, config: Config) -> Study:
-    check_limit("the number of candidates", len(request.candidates), MOST_CANDIDATES)
+    check_limit("the number of candidates", len(request.candidates), EVALUATED_MEASURES)
     measures = [decode_measure(candidate, config) for candidate in request.candidates]
     queries = labels = None
     if request.HasField("queries"):
