@@ -14,7 +14,7 @@ from nearwise_cli.failure import CommandError
 from nearwise_cli.output import Format, progress, show, warn_of_fields
 
 _Seed = Annotated[int, typer.Option(metavar="N", help="Fixes the random choices.")]
-_Plot = Annotated[
+Plot = Annotated[
     Path | None,
     typer.Option(metavar="FILE", dir_okay=False, help="Also draw the result, as PNG, SVG or PDF."),
 ]
@@ -45,7 +45,7 @@ def cluster(
     hops: arguments.Hops = False,
     seed: _Seed = 0,
     graph: arguments.IsGraph = None,
-    plot: _Plot = None,
+    plot: Plot = None,
     format: Format = "table",
 ) -> None:
     """Split items or nodes into clusters.
@@ -68,7 +68,7 @@ def cluster(
     with progress(f"Clustering {name}"):
         clusters = stored.cluster(counts, **options)
     warn_of_fields(clusters.details)
-    _draw(clusters, plot)
+    draw(clusters, plot)
     if format == "table":
         columns = {"cluster": range(clusters.k), "size": clusters.sizes, "ids": clusters.groups()}
         show([columns], format, f"Clustered by {clusters.method}, on {clusters.details.measure}.")
@@ -94,7 +94,7 @@ def evaluate(
         str | None, typer.Option(metavar="FIELD", help="Metadata that neighbours should share.")
     ] = None,
     seed: _Seed = 0,
-    plot: _Plot = None,
+    plot: Plot = None,
     format: Format = "table",
 ) -> None:
     """Show how far the choice of measure changes the neighbours.
@@ -107,14 +107,14 @@ def evaluate(
         named[text] = {"measure": measure, **as_parameters(client, parameters)}
     with progress(f"Evaluating {name}"):
         reports = client.collection(name).evaluate(named, k, sample=sample, seed=seed, label=label)
-    _draw(reports, plot)
+    draw(reports, plot)
     if format == "table":
         print(reports)
     else:
         show([reports.to_polars().to_dict(as_series=False)], format)
 
 
-def _draw(result: nw.Clustering | nw.Evaluation, path: Path | None) -> None:
+def draw(result: nw.Clustering | nw.Evaluation | nw.DriftReport, path: Path | None) -> None:
     try:
         if path:
             result.plot(path)

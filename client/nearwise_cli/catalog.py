@@ -9,31 +9,47 @@ import typer
 import nearwise as nw
 from nearwise_cli.arguments import IsGraph, Name, find
 from nearwise_cli.connection import calls_server
+from nearwise_cli.drift import baseline_fields
 from nearwise_cli.output import Format, show, show_fields
+
+_IsBaseline = Annotated[
+    bool, typer.Option("--baseline", help="The baseline of that name is meant.")
+]
+
+
+def _is_only_a_baseline(client: nw.Client, name: str) -> bool:
+    return name in client.baselines() and name not in client.collections() + client.graphs()
 
 
 @calls_server
 def list_(client: nw.Client, format: Format = "table") -> None:
-    """List the collections and graphs, with their numbers of items or nodes.
+    """List what is stored, with its number of items, nodes or rows.
 
     Example: nearwise list --format json
     """
     collections = [client.collection(name).info() for name in client.collections()]
-    graphs = [client.graph(name).info() for name in client.graphs()]
-    columns = {
-        "name": [each.name for each in collections] + [each.name for each in graphs],
-        "kind": [each.kind for each in collections] + ["graph"] * len(graphs),
-        "size": [each.item_count for each in collections] + [each.node_count for each in graphs],
-    }
+    rows = [(each.name, each.kind, each.item_count) for each in collections]
+    rows += [(name, "graph", client.graph(name).info().node_count) for name in client.graphs()]
+    rows += [(name, "baseline", client.baseline(name).row_count) for name in client.baselines()]
+    columns = {name: [row[n] for row in rows] for n, name in enumerate(["name", "kind", "size"])}
     show([columns], format)
 
 
 @calls_server
-def info(client: nw.Client, name: Name, graph: IsGraph = None, format: Format = "table") -> None:
-    """Show the settings and size of a collection or graph.
+def info(
+    client: nw.Client,
+    name: Name,
+    graph: IsGraph = None,
+    baseline: _IsBaseline = False,
+    format: Format = "table",
+) -> None:
+    """Show the settings and size of a collection, graph or baseline.
 
     Example: nearwise info films
     """
+    if baseline or (graph is None and _is_only_a_baseline(client, name)):
+        show_fields(baseline_fields(client.baseline(name)), format)
+        return
     described = find(client, name, graph).info()
     fields = asdict(described)
     if isinstance(described, nw.CollectionInfo):
@@ -51,18 +67,21 @@ def drop(
     client: nw.Client,
     name: Name,
     graph: IsGraph = None,
+    baseline: _IsBaseline = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask on a terminal.")] = False,
     format: Format = "table",
 ) -> None:
-    """Delete a collection or graph for good.
+    """Delete a collection, graph or baseline for good.
 
     Example: nearwise drop films
     """
-    is_graph = isinstance(find(client, name, graph), nw.Graph)
-    kind = "graph" if is_graph else "collection"
+    if baseline or (graph is None and _is_only_a_baseline(client, name)):
+        kind = "baseline"
+    else:
+        kind = "graph" if isinstance(find(client, name, graph), nw.Graph) else "collection"
     if not yes and sys.stdin.isatty() and sys.stdout.isatty():
         typer.confirm(f"Delete the {kind} {name!r}?", abort=True)
-    (client.drop_graph if is_graph else client.drop_collection)(name)
+    getattr(client, f"drop_{kind}")(name)
     show_fields({"dropped": name, "kind": kind}, format)
 
 

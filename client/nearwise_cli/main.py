@@ -10,7 +10,9 @@ import typer
 from typer.core import TyperCommand
 
 from nearwise_cli import analysis, backup, catalog, documents, queries, routes
+from nearwise_cli.dedupe import dedupe
 from nearwise_cli.demo import demo
+from nearwise_cli.drift import baseline, drift
 from nearwise_cli.export import export
 from nearwise_cli.failure import reporting_failures
 from nearwise_cli.load import load
@@ -22,7 +24,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         *(queries.search, documents.count, queries.join, queries.compare),
         *(routes.distance, routes.path, routes.suggest),
     ],
-    "Analyse": [analysis.cluster, analysis.evaluate],
+    "Analyse": [analysis.cluster, analysis.evaluate, dedupe, drift, baseline],
     "Change": [documents.patch, documents.delete, documents.reindex],
     "Manage": [
         *(catalog.list_, catalog.info, catalog.measures, catalog.drop),

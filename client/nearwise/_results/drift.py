@@ -85,11 +85,16 @@ class ColumnDrift:
             f"{subject}{move.bin}: {_percent(move.before)} -> {_percent(move.after)}"
             for move in self.moved[:_MOVES_IN_WORDS]
         ]
-        if self.new_labels and not self.histogram.of_lengths:
-            more = self.new_label_count - _LABELS_IN_WORDS
-            listed = ", ".join(self.new_labels[:_LABELS_IN_WORDS])
-            parts.append(f"new: {listed}" + f" and {more:,} more" * (more > 0))
-        return "; ".join(parts)
+        return "; ".join(filter(None, [*parts, self.news]))
+
+    @property
+    def news(self) -> str:
+        """The new labels in words, which are of interest even if the column is stable."""
+        if not self.new_labels or self.histogram.of_lengths:
+            return ""
+        more = self.new_label_count - _LABELS_IN_WORDS
+        listed = ", ".join(self.new_labels[:_LABELS_IN_WORDS])
+        return f"new: {listed}" + f" and {more:,} more" * (more > 0)
 
 
 def _percent(share: float) -> str:

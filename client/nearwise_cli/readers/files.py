@@ -119,6 +119,18 @@ def read_frame(path: str | Path, **options: Any) -> pl.DataFrame:
     )
 
 
+def read_cells(
+    path: str | Path, names: list[str], **options: Any
+) -> tuple[pl.DataFrame, list[pl.Series]]:
+    """Reads a table to write it back, so delimited cells stay text. Also finds some columns."""
+    source, file_type, chosen = _open(Path(path), Options(**options), is_table=True)
+    table = _read_table(source, file_type, chosen)
+    lists = {column.name: "text" for column in table.frame if column.dtype == pl.List}
+    if lists and file_type == "csv":
+        table = _read_table(source, file_type, replace(chosen, type={**chosen.type, **lists}))
+    return table.frame, [table.frame[table.find(name)] for name in names]
+
+
 def _open(path: Path, options: Options, is_table: bool = False) -> tuple[Source, str, Options]:
     source = open_source(path, options.part, _DATA_SUFFIXES)
     if "part" in source.understood:
