@@ -1,25 +1,36 @@
 """Backups: one revision of the catalog as a stream of bytes.
 
-After `_MAGIC` come frames: a tag, a length (8 bytes), a checksum (4 bytes) and a payload, with
-numbers little-endian. Each thing is a frame of JSON, [kind, name, settings], and then a frame for
-each chunk of its checkpoint. An empty frame marks the end, so that a cut shows.
+After `_MAGIC`, which names the format, come frames: a tag, a length (8 bytes), a checksum (4 bytes)
+and a payload, with numbers little-endian. Each resource is a frame of JSON, [kind, name, settings],
+and then a frame for each chunk of its checkpoint. An empty frame marks the end, so a cut shows.
 """
 
 import json
 import struct
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import count
+from typing import Any
 
 from nearwise_server.catalog.catalog import Catalog, Restored
-from nearwise_server.catalog.state import Chunk
-from nearwise_server.core.errors import Damaged, InvalidInput, NotFound, PermissionDenied, quote
+from nearwise_server.catalog.state import Chunk, Kind, Settings, State
+from nearwise_server.core.errors import (
+    Damaged,
+    InvalidInput,
+    NotFound,
+    PermissionDenied,
+    Refusal,
+    quote,
+)
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.chunks import checksum, decode_chunk, encode_chunk
 from nearwise_server.store.schema import FORMAT
 
 _MAGIC = b"Nearwise backup, format %4d\n"
 _FRAME = struct.Struct("<cQI")
-_THING, _CHUNK, _END = b"T", b"C", b"E"
+_RESOURCE, _CHUNK, _END = b"T", b"C", b"E"
+
+# Builds a state from input that may be forged, and returns it with the settings to store.
+CheckedRestore = Callable[[Kind[Any], Settings, Iterable[Chunk]], tuple[Settings, State]]
 
 
 def write_backup(catalog: Catalog) -> Iterator[bytes]:
@@ -32,7 +43,7 @@ def write_backup(catalog: Catalog) -> Iterator[bytes]:
 
 def _frames(catalog: Catalog) -> Iterator[tuple[bytes, bytes]]:
     for key, version in sorted(catalog.moment().items()):
-        yield _THING, json.dumps([*key, version.settings]).encode()
+        yield _RESOURCE, json.dumps([*key, version.settings]).encode()
         for chunk in version.state.checkpoint():
             yield _CHUNK, encode_chunk(chunk)
     yield _END, b""
@@ -41,18 +52,20 @@ def _frames(catalog: Catalog) -> Iterator[tuple[bytes, bytes]]:
 def restore_backup(
     catalog: Catalog,
     pieces: Iterable[bytes],
+    restore: CheckedRestore,
     only: Collection[str],
     replace: bool,
-    request_id: str = "",
+    request_id: str,
 ) -> tuple[int, int]:
-    """Restores all that is asked or nothing. Returns the revision, and the number of things."""
+    """Restores all that is asked or nothing. Returns the revision, and the number of resources."""
     if catalog.scope.prefix:
-        # Chunks are trusted once their checksums hold, so a tenant may not supply its own.
         raise PermissionDenied("restoring needs an API key without a prefix")
-    things = list(_read_things(catalog, _Reader(pieces), only))
-    if missing := set(only) - {name for _, name, _, _ in things}:
+    found = list(_read_resources(catalog, _Reader(pieces), restore, only))
+    if missing := set(only) - {name for _, name, _, _ in found}:
         raise NotFound(f"the backup has nothing named {quote(min(missing))}")
-    return catalog.create_all(things, replace=replace, request_id=request_id), len(things)
+    if len({(kind.noun, name) for kind, name, _, _ in found}) < len(found):
+        raise InvalidInput("the backup lists a name twice")
+    return catalog.create_all(found, replace=replace, request_id=request_id), len(found)
 
 
 class _Reader:
@@ -91,17 +104,26 @@ class _Reader:
         return taken
 
 
-def _read_things(catalog: Catalog, reader: _Reader, only: Collection[str]) -> Iterator[Restored]:
+def _read_resources(
+    catalog: Catalog, reader: _Reader, restore: CheckedRestore, only: Collection[str]
+) -> Iterator[Restored]:
     while reader.tag != _END:
+        subject = "an entry"
         try:
             noun, name, settings = json.loads(reader.payload)
+            if not (isinstance(name, str) and isinstance(settings, dict)):
+                raise Damaged("its name or settings are of the wrong type")
+            subject = f"the {catalog.kinds[noun].noun} {quote(name)}"
             kind, chunks = catalog.kinds[noun], reader.chunks()
             if not only or name in only:
-                yield kind, name, settings, kind.restore(settings, chunks)
+                yield kind, name, *restore(kind, settings, chunks)
             for _ in chunks:
                 pass
-        except Damaged as error:
-            raise InvalidInput(f"the backup's {noun} {quote(name)} is invalid: {error}") from None
-        except (LookupError, TypeError, ValueError) as error:
-            raise InvalidInput("the backup holds something that this server cannot read") from error
+        except (Damaged, InvalidInput) as error:
+            raise InvalidInput(f"cannot restore {subject}: {error}") from None
+        except (Refusal, MemoryError, OSError):
+            raise
+        except Exception as error:  # Malformed data trips over any of a dozen built-in errors.
+            fault = f"it is not in the stored format ({quote(error)})"
+            raise InvalidInput(f"cannot restore {subject}: {fault}") from None
     reader.finish()

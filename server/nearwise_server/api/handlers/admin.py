@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from nearwise.v1 import admin_service_pb2 as pb
+from nearwise_server.api.codecs.backups import checked_restore
 from nearwise_server.catalog.backup import restore_backup, write_backup
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.core.limits import REPLY_PART_BYTES
@@ -26,7 +27,6 @@ class Handler:
     def restore(self, requests: Iterator[pb.RestoreRequest]) -> pb.RestoreResponse:
         first = next(requests, pb.RestoreRequest())
         pieces = (request.data for request in chain([first], requests))
-        revision, count = restore_backup(
-            self._catalog, pieces, set(first.names), first.replace, first.request_id
-        )
+        options = set(first.names), first.replace, first.request_id
+        revision, count = restore_backup(self._catalog, pieces, checked_restore, *options)
         return pb.RestoreResponse(revision=revision, count=count)
