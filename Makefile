@@ -49,6 +49,7 @@ bench: .venv-bench/ready
 
 soak: .venv/ready
 	$(BIN)/python -m tests.soak $(ARGS)
+	$(BIN)/python -m tests.soak_memory
 
 # Malformed requests and files, with bounds checks on in every kernel.
 fuzz: .venv/ready

@@ -26,7 +26,6 @@ from nearwise_server.core.errors import (
     Refusal,
     quote,
 )
-from nearwise_server.core.memory import MemoryGuard, budget
 from nearwise_server.jit.kernel_cache import cache_root
 from nearwise_server.store.location import Location, describe, locate
 from nearwise_server.store.opening import open_store
@@ -59,7 +58,6 @@ class Catalog:
         """
         self.scope = EVERY_NAME
         self.kinds = {kind.noun: kind for kind in kinds}
-        self.memory = MemoryGuard(budget.limit)
         location = locate(store)
         self._cache_root = _derived_data_root(location)
 

@@ -29,6 +29,10 @@ class Items:
         return len(self.ids)
 
     @property
+    def nbytes(self) -> int:
+        return self.ids.nbytes + self.rows.nbytes + int(self.metadata.estimated_size())
+
+    @property
     def has_rows(self) -> bool:
         return self.rows.height == len(self.ids)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ from nearwise_server.collection.ranking_fields import Boosts, Groups
 from nearwise_server.core.arrays import Array, Bools, Codes, Ints
 from nearwise_server.core.cache import Cache
 from nearwise_server.core.lazy import lazy
+from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import spans
 from nearwise_server.items import columns, metadata
 from nearwise_server.items.filters import Where
@@ -26,6 +28,10 @@ from nearwise_server.prefilter.index_cache import IndexCache
 
 # A query's sums over a segment then stay in the core's own cache, and merges stay short.
 SEGMENT_ROWS = 1 << 17
+_MOST_ENTRIES, _LEAST_ENTRIES = 1 << 24, 1 << 16
+# Under a small memory limit, so many segments fill it, so that one can be merged or indexed.
+_SEGMENTS_A_LIMIT, _ENTRY_BYTES = 10, 12
+_ROW_BYTES = 16  # Its id, traits, total and liveness.
 # Each segment is kept this many times larger than the next, so a search meets only a few.
 _GROWTH = 8
 _SMALL_ENTRIES = 2048
@@ -50,7 +56,7 @@ class Selection:
 
     @property
     def nbytes(self) -> int:
-        return self.mask.nbytes + (self.indexes.nbytes if self.indexes else 0)
+        return self.mask.nbytes  # Its indexes are cached apart.
 
 
 class Segment:
@@ -76,12 +82,23 @@ class Segment:
         return int(self.items.metadata.estimated_size())
 
     @property
+    def data_bytes(self) -> int:
+        """The memory that cannot be evicted."""
+        items = self.items
+        texts = 0 if items.texts is None else items.texts.nbytes
+        return items.rows.nbytes + self.metadata_bytes + texts + _ROW_BYTES * len(items)
+
+    @property
     def nbytes(self) -> int:
         """The memory of its rows and indexes."""
         own = self.items.rows.nbytes + self.traits.nbytes
-        return own + self.indexes.nbytes + self._derived.nbytes
+        derived = (value for _, value in self._derived.values())
+        caches = [each.indexes for each in derived if isinstance(each, Selection) and each.indexes]
+        return own + self._derived.nbytes + sum(cache.nbytes for cache in (self.indexes, *caches))
 
     def passing(self, where: Where) -> Selection:
+        if not where.may_recur:
+            return Selection(where.passes(self.items.metadata))
         fields = (test.field for test in where.conditions())
         return self._derive(where, fields, lambda: Selection(where.passes(self.items.metadata)))
 
@@ -145,6 +162,15 @@ class LiveSegment:
     def rows(self) -> Rows:
         return self.segment.items.rows
 
+    @property
+    def dead_share(self) -> float:
+        return 1 - self.live_count / len(self.live)
+
+    @property
+    def live_entries(self) -> float:
+        """An estimate, which takes no pass over the rows."""
+        return len(self.rows.weights) * (1 - self.dead_share)
+
     @lazy
     def live_weight(self) -> float:
         with np.errstate(over="ignore"):
@@ -178,36 +204,50 @@ def _overwritten(column: pl.Series, rows: Ints, values: pl.Series, live: Bools) 
     return metadata.spliced(column.to_frame(), kept, values.to_frame(), rows).to_series()
 
 
+def segment_entries() -> int:
+    """Returns the most weights that a segment of several items should hold."""
+    fitting = budget.data_limit // (_SEGMENTS_A_LIMIT * _ENTRY_BYTES)
+    return min(max(fitting, _LEAST_ENTRIES), _MOST_ENTRIES)
+
+
 def parts_of(items: Items) -> list[LiveSegment]:
     """Makes segments of items in any order."""
     order = items.ids.argsort(kind="stable")
-    if len(items) <= SEGMENT_ROWS and (order[1:] > order[:-1]).all():
+    count = math.ceil(max(len(items) / SEGMENT_ROWS, len(items.rows.weights) / segment_entries()))
+    if count <= 1 and (order[1:] > order[:-1]).all():
         return [LiveSegment.of(items)] if len(items) else []
-    size = -(-len(items) // -(-len(items) // SEGMENT_ROWS))
-    return [
-        LiveSegment.of(items.take(order[start:stop])) for start, stop in spans(len(items), size)
-    ]
+    each = spans(len(items), math.ceil(len(items) / count))
+    return [LiveSegment.of(items.take(order[start:stop])) for start, stop in each]
 
 
 def tidied(parts: list[LiveSegment]) -> tuple[LiveSegment, ...]:
-    """Drops dead rows where there are many, and merges small segments. The largest come first."""
+    """Drops dead rows where there are many, and merges small segments. The largest come first.
+
+    Either can wait for a later write, if there is no memory for it now.
+    """
     parts = sorted((part for part in parts if part.live_count), key=lambda part: -part.live_count)
     merged: list[LiveSegment] = []
     while parts and (not merged or _should_absorb(merged, parts[-1])):
         merged.append(parts.pop())
-    if len(merged) > 1:
+    if len(merged) > 1 and _can_copy(merged, times=2):
         merged = parts_of(concatenate_items([part.live_items() for part in merged]))
     return tuple(
         LiveSegment.of(part.live_items())
-        if part.live_count < (1 - _MOST_DEAD) * len(part.live)
+        if part.dead_share > _MOST_DEAD and _can_copy([part], times=1)
         else part
         for part in parts + merged
     )
 
 
+def _can_copy(parts: list[LiveSegment], times: int) -> bool:
+    size = sum(part.segment.data_bytes * (1 - part.dead_share) for part in parts)
+    return budget.can_spare(int(times * size))
+
+
 def _should_absorb(smaller: list[LiveSegment], part: LiveSegment) -> bool:
     count = sum(each.live_count for each in smaller)
     is_small = len(part.rows.weights) + part.rows.height <= _SMALL_ENTRIES
-    return (
-        is_small or part.live_count <= _GROWTH * count
-    ) and count + part.live_count <= SEGMENT_ROWS
+    if not (is_small or part.live_count <= _GROWTH * count):
+        return False
+    entries = sum(each.live_entries for each in (*smaller, part))
+    return count + part.live_count <= SEGMENT_ROWS and entries <= segment_entries()

@@ -21,6 +21,7 @@ from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.errors import NotFound, quote
 from nearwise_server.core.keys import NO_KEYS, KeyIndex, Keys
 from nearwise_server.core.lazy import lazy
+from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.items import metadata
 from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.batch import Names
@@ -93,6 +94,10 @@ class Snapshot:
 
     def __len__(self) -> int:
         return self.tally.items
+
+    @property
+    def feature_count(self) -> int:
+        return self.width or len(self.vocabulary)
 
     @property
     def layout(self) -> Layout:
@@ -259,7 +264,7 @@ class Snapshot:
         """Adds or replaces items, which are coded in this snapshot's ids and vocabulary."""
         rest = self.without(items.ids)
         schema = metadata.merged_schema(rest.schema, items.metadata, self.describer(items.ids))
-        tally = rest.tally.moved(items, 1, self.width or len(self.vocabulary))
+        tally = rest.tally.moved(items, 1, self.feature_count)
         return replace(rest, schema=schema, tally=tally)._holding(items)
 
     def _holding(self, items: Items) -> Self:
@@ -267,8 +272,34 @@ class Snapshot:
 
     def refilled(self, runs: Iterable[Items], width: int) -> Self:
         """Returns a snapshot of other items, which have the same numbering."""
-        empty = replace(self, parts=(), tally=Counts(), width=width)
-        return empty.with_items(concatenate_items(list(runs)))
+        filled = replace(self, parts=(), tally=Counts(), width=width)
+        for items in runs:
+            check_cancelled()
+            filled = filled.with_items(items)
+        return filled
+
+    def renumbered(self) -> Self:
+        """Forgets dead rows, and the ids and features that no item uses. Not for records.
+
+        The codes that remain keep their order, so no row has to be sorted again.
+        """
+        ids = np.zeros(len(self.ids), np.bool_)
+        ids[self.live_ids()] = True
+        features = (self.tally.frequencies > 0) | self.dense
+        id_codes, feature_codes = (used.cumsum(dtype=np.int32) - 1 for used in (ids, features))
+        parts = []
+        for items in self.live_items():
+            rows = items.rows._replace(features=feature_codes[items.rows.features])
+            parts.append(LiveSegment.of(replace(items, ids=id_codes[items.ids], rows=rows)))
+        return replace(
+            self,
+            ids=self.ids.only(ids),
+            vocabulary=self.vocabulary if self.dense else self.vocabulary.only(features),
+            parts=tidied(parts),
+            tally=replace(
+                self.tally, frequencies=self.tally.frequencies[features], journal=Journal()
+            ),
+        )
 
     def tidied(self) -> Self:
         return replace(self, parts=tidied(list(self.parts)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.core.arrays import Array, Bytes, Codes, Ints
+from nearwise_server.core.arrays import Array, Bools, Bytes, Codes, Ints
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.hashing import ABSENT, empty_table, insert_all
 from nearwise_server.core.key_tables import IntegerTable, KeyTable, StringTable
@@ -186,6 +186,12 @@ class KeyIndex:
         unknown, ranks = factorize(keys[missing])
         codes[missing] = ranks + self._count
         return codes, unknown
+
+    def only(self, kept: Bools) -> KeyIndex:
+        """Returns an index of some of the keys, numbered afresh in the same order."""
+        if not self._table:
+            return self
+        return KeyIndex.of_type(self.noun, self.keys).extended(self.keys[kept])
 
     def extended(self, unknown: Keys) -> KeyIndex:
         """Returns a version that also has the unknown keys from `assign`."""

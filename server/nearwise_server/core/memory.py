@@ -93,6 +93,10 @@ class MemoryBudget:
                 return_freed_memory()
             return missing <= 0
 
+    def can_spare(self, size: int) -> bool:
+        """Says whether to do work that can wait, such as a merge. It may evict."""
+        return size < self.least_checked or self.make_room(size)
+
     def require(self, size: int) -> None:
         """Refuses unless the calling thread can have `size` more bytes, which it takes at once.
 
@@ -107,6 +111,18 @@ class MemoryBudget:
         """Refuses if small allocations have used up the room."""
         with self._granted(1):
             pass
+
+    def check_data_room(self) -> None:
+        """Refuses more data by measurement: a shard keeps no account of what it holds."""
+        least = self.data_limit * 3 // 4
+        if self.is_insisting or self.spare() >= least:
+            return
+        return_freed_memory()
+        if self.spare() < least:
+            raise LimitExceeded(
+                f"a shard's memory is full under its limit of {self.limit >> 20:,} MiB; "
+                "delete or drop something, or raise --max-memory-mib"
+            )
 
     @contextmanager
     def reserved(self, size: int, job: str = "this call") -> Iterator[None]:
@@ -172,39 +188,6 @@ class MemoryBudget:
             f"{max(self.room(), 0) >> 20:,} are free under the server's limit of "
             f"{self.limit >> 20:,} MiB"
         )
-
-
-class MemoryGuard:
-    """Goes by the resident size, so that indexes, caches and running calls all count."""
-
-    def __init__(self, limit: int | None = None) -> None:
-        self.limit = limit or default_limit()
-        self._process = psutil.Process()
-        self._reserved = 0
-        self._lock = threading.Lock()
-
-    def require(self, size: int = 0) -> int:
-        """Refuses unless there is room for `size` more bytes. Returns the room left after them."""
-        used = self._process.memory_info().rss
-        if used + size > self.limit:
-            need = f" and this call needs about {size >> 20:,} MiB more" if size else ""
-            raise LimitExceeded(
-                f"the server uses {used >> 20:,} MiB of memory{need}, "
-                f"above its limit of {self.limit >> 20:,} MiB"
-            )
-        return self.limit - used - size
-
-    def reserve(self, held: int, wanted: int) -> None:
-        """Raises a call's reservation, which keeps others from counting on the same room."""
-        room = self.require(wanted)
-        with self._lock:
-            if self._reserved - held > room:
-                raise Overloaded("other calls hold the memory that this one needs")
-            self._reserved += wanted - held
-
-    def release(self, held: int) -> None:
-        with self._lock:
-            self._reserved -= held
 
 
 def default_limit() -> int:

@@ -9,6 +9,7 @@ import polars as pl
 from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.limits import check_limit
+from nearwise_server.core.memory import budget
 from nearwise_server.items import columns
 from nearwise_server.items.columns import (
     DATE,
@@ -33,6 +34,8 @@ _FIELD_OVERHEAD, _MEMBER_OVERHEAD, _NUMBER_BYTES = 32, 4, 8
 # Up to this many, Python measures strings in less time than polars takes to start a query.
 _FEW_ROWS = 128
 
+_FEW_ROWS = 1000
+
 Schema = dict[str, pl.DataType]
 # Each type that gives way to another when both meet in one field.
 _WIDENINGS = {
@@ -50,7 +53,11 @@ def blank(height: int) -> pl.DataFrame:
 
 
 def take(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
-    return frame[rows] if frame.width else blank(len(rows))
+    if not frame.width:
+        return blank(len(rows))
+    if len(rows) > _FEW_ROWS:
+        budget.require(int(frame.estimated_size() * len(rows) / frame.height))
+    return frame[rows]
 
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -59,6 +66,7 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return frames[0]
     if not any(frame.width for frame in frames):
         return blank(sum(frame.height for frame in frames))
+    budget.require(int(sum(frame.estimated_size() for frame in frames)))
     if all(frame.schema == frames[0].schema for frame in frames):
         return pl.concat(frames, rechunk=True)
     name = next(frame.columns[0] for frame in frames if frame.width)
@@ -98,6 +106,7 @@ def to_bytes(frame: pl.DataFrame) -> bytes:
 
 
 def from_bytes(data: bytes) -> pl.DataFrame:
+    budget.require(2 * len(data))
     return pl.read_ipc_stream(io.BytesIO(data))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from nearwise_server.core.arrays import Bytes, Codes, Ints, offsets_of
 from nearwise_server.core.hashing import empty_table
 from nearwise_server.core.limits import DISTINCT_TOKENS, TEXT_BYTES, TOKENS, check_limit
+from nearwise_server.core.memory import STRING_BYTES, budget
 from nearwise_server.items.characters import LETTER, MARK, SEPARATOR, UNSPACED
 from nearwise_server.jit.decorators import inline, kernel
 
@@ -236,6 +237,7 @@ def intern(spans: Spans) -> tuple[list[str], Codes]:
         check_limit("the number of distinct tokens in one message", capacity + 1, DISTINCT_TOKENS)
         capacity = min(4 * capacity, DISTINCT_TOKENS)
     check_limit("the size in bytes of the distinct tokens", size, TEXT_BYTES)
+    budget.require(count * STRING_BYTES + 3 * size)
     lines = np.empty(size + count + 1, np.uint8)
     _join(utf8, known[0, :count], known[1, :count], _NEWLINE, lines)
     return str(lines.data, "utf-8").split("\n")[1:-1], codes

@@ -24,7 +24,6 @@ class Cluster:
         options = {"max_restarts": -1, "max_concurrency": _CALLS_AT_ONCE}
         shard: Any = ray.remote(scheduling_strategy="SPREAD", **options)(Shard)
         self.places = [Place(shard, size) for shard in range(size)]
-        self.memory_limit = memory_limit  # Of each shard; by default a share of its machine.
         self.lives: tuple[str, ...] = ()  # Tells each shard from those that had its place before.
         self.in_doubt = threading.Event()  # Set when some value may have been lost.
         self._actors = [shard.remote(memory_limit) for _ in range(size)]

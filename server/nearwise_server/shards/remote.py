@@ -77,7 +77,6 @@ class RemoteShares:
                 self.held,
                 place.news(numbering, self.known_ids),
                 place.own_items(items),
-                self.cluster.memory_limit,
             )
             for place in self.cluster.places
         ]

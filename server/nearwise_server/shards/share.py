@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nearwise_server.catalog.collections.log import surviving
-from nearwise_server.collection.items import Items, concatenate_items
+from nearwise_server.collection.changes import Changes
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.keys import Keys
-from nearwise_server.core.memory import MemoryGuard
-from nearwise_server.items import metadata
+from nearwise_server.core.memory import budget
 from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures.scorer import Scorer, Side
@@ -31,9 +30,6 @@ from nearwise_server.search.plan import Plan, QueryStats
 # that a cancelled call leaves behind.
 MOST_SECONDS, MOST_HITS = 1.0, 1 << 20
 
-# Items that were put, new metadata (items without rows), or the ids that were deleted.
-Change = Items | Codes
-
 
 class NewKeys(NamedTuple):
     """What a share must know before it takes items."""
@@ -43,8 +39,9 @@ class NewKeys(NamedTuple):
     width: int
 
 
-def added(share: Snapshot, news: NewKeys, items: Items, memory_limit: int | None) -> Snapshot:
-    MemoryGuard(memory_limit).require()
+def added(share: Snapshot, news: NewKeys, items: Items) -> Snapshot:
+    if len(items):
+        budget.check_data_room()
     return _informed(share, news).with_items(items)
 
 
@@ -52,22 +49,8 @@ def removed(share: Snapshot, ids: Codes) -> Snapshot:
     return share.without(ids).tidied()
 
 
-def loaded(dense: bool, news: NewKeys, batches: list[list[Change]]) -> Snapshot:
-    """Keeps each id's last change. Applied one by one, changes could clash in their metadata."""
-    changes = [change for batch in batches for change in batch]
-    ids = [change.ids if isinstance(change, Items) else change for change in changes]
-    relabels = [isinstance(change, Items) and not change.has_rows for change in changes]
-    left = surviving([codes.astype(np.int64) for codes in ids], relabels)
-    puts: list[Items] = []
-    labels: list[Items] = []
-    for change, is_relabel, (whole, bare) in zip(changes, relabels, left, strict=True):
-        if isinstance(change, Items) and len(whole):
-            run = change if len(whole) == len(change) else change.take(whole)
-            (labels if is_relabel else puts).append(run)
-        if isinstance(change, Items) and len(bare):
-            puts.append(replace(change.take(bare), metadata=metadata.blank(len(bare))))
-    share = _informed(Snapshot(dense), news).with_items(concatenate_items(puts))
-    return share.annotated(concatenate_items(labels)) if labels else share
+def loaded(dense: bool, news: NewKeys, changes: Changes) -> Snapshot:
+    return changes.applied_to(_informed(Snapshot(dense), news))
 
 
 def _informed(share: Snapshot, news: NewKeys) -> Snapshot:

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from nearwise_server.catalog.collections.log import read_log
+from nearwise_server.catalog.collections.replay import LogReader
 from nearwise_server.catalog.state import Chunk
 from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
@@ -80,8 +80,7 @@ class ShardedSnapshot(RemoteSnapshot):
 
     def refilled(self, runs: Iterable[Items], width: int) -> Self:
         loader = Loader(self.remote.cluster)
-        for items in runs:
-            loader.add(items)
+        loader.extend(runs)
         return replace(self, width=width, **loader.finish(replace(self, width=width)))
 
     def _holding(self, items: Items) -> Self:
@@ -98,12 +97,8 @@ class ShardedSnapshot(RemoteSnapshot):
 
 def replay(cluster: Cluster, empty: Snapshot, log: Iterable[Chunk]) -> ShardedSnapshot:
     """Numbers a log's keys chunk by chunk, and passes its rows on."""
-    numbering, loader = empty, Loader(cluster)
-    for chunk in log:
-        numbering, *changes = read_log(numbering, [chunk])
-        for items in filter(None, changes):
-            loader.add(items)
-        if isinstance(deleted := chunk.get("deleted"), np.ndarray):
-            loader.delete(numbering.ids.find(deleted))
+    reader, loader = LogReader(empty), Loader(cluster)
+    loader.extend(reader.changes(log))
+    numbering = reader.numbering
     known = {field.name: getattr(numbering, field.name) for field in fields(numbering)}
     return ShardedSnapshot(**known | loader.finish(numbering))

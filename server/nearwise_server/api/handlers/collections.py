@@ -23,6 +23,7 @@ from nearwise_server.collection import facets
 from nearwise_server.core.arrays import cut_by_size
 from nearwise_server.core.errors import AlreadyExists, InvalidInput, quote
 from nearwise_server.core.limits import REPLY_PART_BYTES
+from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import spans
 from nearwise_server.items.filters import Where
 from nearwise_server.items.text import STEMMER_VERSION, Analyzer
@@ -146,8 +147,9 @@ class Handler:
     def _write(self, first: WritePart, rest: Iterable[WritePart] = ()) -> Receipt:
         """Decodes and tokenises before taking the collection's write lock."""
         analyzer = self._catalog.read_latest(COLLECTION, first.collection).state.config.analyzer
-        write = Write(first, analyzer).extended([first]).extended(rest)
-        return self._catalog.write(COLLECTION, first.collection, write.apply, first.request_id)
+        with budget.insisting(isinstance(first, pb.DeleteRequest)):
+            write = Write(first, analyzer).extended([first]).extended(rest)
+            return self._catalog.write(COLLECTION, first.collection, write.apply, first.request_id)
 
 
 def _where(request: pb.ScanItemsRequest | pb.CountItemsRequest | pb.CountByRequest) -> Where | None:

@@ -8,29 +8,25 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nearwise_server.catalog.collections.log import (
-    ENTRY_BYTES,
-    ITEM_BYTES,
-    advance,
-    checkpoint_chunks,
-    replay,
-)
+from nearwise_server.catalog.collections.log import ENTRY_BYTES, ITEM_BYTES, checkpoint_chunks
+from nearwise_server.catalog.collections.replay import replay
 from nearwise_server.catalog.state import CHUNK_BYTES, Chunk, Kind, Settings
 from nearwise_server.collection.segments import LiveSegment
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.collection.text_file import TextFile
 from nearwise_server.core.arrays import cut_by_size
 from nearwise_server.core.errors import Damaged, InvalidInput
+from nearwise_server.core.memory import budget
 from nearwise_server.items.text import Analyzer
 from nearwise_server.measures.measure import Measure, Parameters, check_defaults, resolve
 
 # Makes a snapshot, dense or not, from a log. It decides where the rows are held.
 Replay = Callable[[Snapshot, Iterable[Chunk]], Snapshot]
 
-# What a key costs in memory beyond its own bytes, as a string in a dictionary.
-_KEY_OVERHEAD = 64
 # Ids and features that no item uses any more are forgotten once they outnumber the rest by this.
 _SPARE_KEYS = 1024
+# They and dead rows also go once they take this share of the memory that data may have.
+_MOST_WASTE = 1 / 8
 _SPARE_TEXT_BYTES = 1 << 20
 
 
@@ -95,8 +91,8 @@ class Collection:
 
     @property
     def memory_bytes(self) -> int:
-        keys = len(self.snapshot.ids) + len(self.snapshot.vocabulary)
-        return _index_bytes(self.snapshot.parts) + self._other_bytes + keys * _KEY_OVERHEAD
+        """Counts live items alone, so that a delete makes room at once."""
+        return _held_bytes(self.snapshot) - _wasted_bytes(self.snapshot)
 
     def checkpoint(self) -> Iterator[Chunk]:
         yield {"analyzer": json.dumps(self.config.analyzer.to_settings()).encode()}
@@ -104,23 +100,44 @@ class Collection:
 
     def advanced(self, chunks: Iterable[Chunk]) -> Collection:
         configs = [self.config]
-        snapshot = advance(self.snapshot, _noting_analyzers(chunks, configs))
+        snapshot = replay(self.snapshot, _noting_analyzers(chunks, configs))
         return replace(self, config=configs[-1]).holding(snapshot)
 
     def holding(self, snapshot: Snapshot) -> Collection:
         """Returns the collection after a write, compacted if most keys or text are unused."""
         used = len(snapshot) + int(np.count_nonzero(snapshot.tally.frequencies))
         used += len(snapshot) * sum(each.is_coded for each in snapshot.attributes or ())
-        if len(snapshot.ids) + len(snapshot.vocabulary) > 2 * used + _SPARE_KEYS:
-            snapshot = self.replay(self.config.empty(), checkpoint_chunks(snapshot))
-        elif snapshot.texts.size > 2 * snapshot.tally.text_bytes + _SPARE_TEXT_BYTES:
+        waste = _wasted_bytes(snapshot)
+        is_wasteful = len(snapshot.ids) + len(snapshot.vocabulary) > 2 * used + _SPARE_KEYS
+        is_wasteful |= waste > max(budget.data_limit, _held_bytes(snapshot)) * _MOST_WASTE
+        if is_wasteful and budget.can_spare(_held_bytes(snapshot) - waste):
+            snapshot = self._renumbered(snapshot)
+        if snapshot.texts.size > 2 * snapshot.tally.text_bytes + _SPARE_TEXT_BYTES:
             snapshot = _with_text_compacted(snapshot)
         return replace(self, snapshot=snapshot)
+
+    def _renumbered(self, snapshot: Snapshot) -> Snapshot:
+        if snapshot.parts and not snapshot.attributes:
+            return snapshot.renumbered()
+        # Shards are dealt their items by code, and records hold codes among their values.
+        return self.replay(self.config.empty(), checkpoint_chunks(snapshot))
 
     @property
     def _other_bytes(self) -> int:
         snapshot = self.snapshot
         return snapshot.metadata_bytes + snapshot.ids.key_bytes + snapshot.vocabulary.key_bytes
+
+
+def _held_bytes(snapshot: Snapshot) -> int:
+    keys = snapshot.ids.memory_bytes + snapshot.vocabulary.memory_bytes
+    return keys + sum(part.segment.data_bytes for part in snapshot.parts)
+
+
+def _wasted_bytes(snapshot: Snapshot) -> int:
+    """Estimates what deleted items still hold."""
+    dead_ids = 1 - len(snapshot) / max(len(snapshot.ids), 1)
+    rows = sum(part.segment.data_bytes * part.dead_share for part in snapshot.parts)
+    return int(snapshot.ids.memory_bytes * dead_ids + rows)
 
 
 def _index_bytes(parts: Sequence[LiveSegment]) -> int:

@@ -21,30 +21,21 @@ Format 1 has no text, relabel or analyzer.
 """
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from nearwise_server.catalog.state import CHUNK_BYTES, Chunk
-from nearwise_server.collection.items import Items, concatenate_items
+from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
-from nearwise_server.collection.text_file import no_extents
-from nearwise_server.core.arrays import Ints, cut_by_size, offsets_of
-from nearwise_server.core.errors import Damaged
-from nearwise_server.core.keys import KeyIndex, Keys, concatenate_keys, factorize
+from nearwise_server.core.arrays import Ints, cut_by_size
+from nearwise_server.core.keys import Keys, factorize
 from nearwise_server.items import metadata
-from nearwise_server.items.attributes import from_json, to_json
-from nearwise_server.items.batch import Batch, Form, Records, concatenate_batches
-from nearwise_server.items.layout import code_batches
+from nearwise_server.items.attributes import to_json
 from nearwise_server.items.records import records_of
-from nearwise_server.items.rows import NO_ROWS, Rows
+from nearwise_server.items.rows import Rows
 
 ENTRY_BYTES, ITEM_BYTES = 12, 16
-_ID_FIELDS = ("ids", "relabelled", "deleted")
 
 
 def put_chunks(snapshot: Snapshot, items: Items) -> Iterator[Chunk]:
@@ -113,142 +104,3 @@ def checkpoint_chunks(snapshot: Snapshot) -> Iterator[Chunk]:
     yield from name_chunks(snapshot)
     for items in snapshot.live_items():
         yield from put_chunks(snapshot, items)
-
-
-def replay(empty: Snapshot, log: Iterable[Chunk]) -> Snapshot:
-    return _applied(*read_log(empty, log))
-
-
-def advance(snapshot: Snapshot, log: Iterable[Chunk]) -> Snapshot:
-    """As `replay`, onto a snapshot that has items, at the cost of the new chunks alone."""
-    chunks: list[dict[str, Any]] = list(log)
-    if deleted := [chunk["deleted"] for chunk in chunks if "deleted" in chunk]:
-        ids = snapshot.ids.find(concatenate_keys(deleted, "id"))
-        snapshot = snapshot.without(np.unique(ids)).tidied()
-    snapshot, items, labels = read_log(snapshot, chunks)
-    if items and labels:
-        # The metadata that is to go could clash in type with that of the new items.
-        stored = np.delete(labels.ids, snapshot.gather(labels.ids, with_rows=False)[1])
-        snapshot = snapshot.annotated(Items(stored, NO_ROWS, metadata.blank(len(stored))))
-    return _applied(snapshot, items, labels)
-
-
-def _applied(snapshot: Snapshot, items: Items | None, labels: Items | None) -> Snapshot:
-    snapshot = snapshot.with_items(items) if items else snapshot
-    if labels and len(snapshot.gather(labels.ids, with_rows=False)[1]):
-        raise Damaged("the log gives metadata to an item that is not stored")
-    return snapshot.annotated(labels) if labels else snapshot
-
-
-def read_log(
-    snapshot: Snapshot, log: Iterable[Chunk]
-) -> tuple[Snapshot, Items | None, Items | None]:
-    """Returns a snapshot that also numbers the log's keys, and what the log leaves.
-
-    That is whole items, and then new metadata for those or for earlier items.
-    """
-    changes: list[dict[str, Any]] = []
-    for chunk in log:
-        snapshot = _with_types(snapshot, chunk)
-        if any(name in chunk for name in _ID_FIELDS):
-            changes.append(_with_text_on_disk(snapshot, chunk))
-    keys = [next(chunk[name] for name in _ID_FIELDS if name in chunk) for chunk in changes]
-    left = zip(changes, surviving(keys, ["relabelled" in chunk for chunk in changes]), strict=True)
-    kept = [(chunk, whole, bare) for chunk, (whole, bare) in left if len(whole) + len(bare)]
-    snapshot, items = _read_puts(snapshot, [each for each in kept if "ids" in each[0]])
-    labels = [
-        Items(snapshot.ids.find(chunk["relabelled"][rows]), NO_ROWS, _metadata_of(chunk, rows))
-        for chunk, rows, _ in kept
-        if "relabelled" in chunk
-    ]
-    return snapshot, items, concatenate_items(labels) if labels else None
-
-
-def _with_text_on_disk(snapshot: Snapshot, chunk: dict[str, Any]) -> dict[str, Any]:
-    """Returns the chunk with `extents` in place of its text."""
-    rest = {name: value for name, value in chunk.items() if name not in ("text", "extents")}
-    if "text" in chunk:
-        rest["extents"] = snapshot.texts.append(chunk["text"], chunk["text_sizes"])
-    return rest
-
-
-def _read_puts(
-    snapshot: Snapshot, puts: list[tuple[dict[str, Any], Ints, Ints]]
-) -> tuple[Snapshot, Items | None]:
-    if not puts:
-        return snapshot, None
-    batch = concatenate_batches([_batch_of(chunk) for chunk, _, _ in puts])
-    (rows,), space, _ = code_batches(
-        [(batch, str)], snapshot.layout, snapshot.vocabulary, keep_zeros=False
-    )
-    chosen, frames, start = [], [], 0
-    for chunk, whole, bare in puts:
-        chosen += [start + whole, start + bare]
-        frames += [_metadata_of(chunk, whole)] if len(whole) else []
-        frames += [metadata.blank(len(bare))] if len(bare) else []
-        start += len(chunk["ids"])
-    kept, texts = np.concatenate(chosen), None
-    ids, new_ids = snapshot.ids.assign(np.concatenate([put[0]["ids"] for put in puts])[kept])
-    if any("extents" in chunk for chunk, _, _ in puts):
-        each = [chunk.get("extents", no_extents(len(chunk["ids"]))) for chunk, _, _ in puts]
-        texts = np.concatenate(each)[kept]
-    snapshot = replace(
-        snapshot,
-        ids=snapshot.ids.extended(new_ids),
-        vocabulary=snapshot.vocabulary.extended(space.unknown),
-    )
-    rows = rows if np.array_equal(kept, np.arange(rows.height)) else rows.take(kept)
-    return snapshot, Items(ids, rows, metadata.stack(frames), texts)
-
-
-def _with_types(snapshot: Snapshot, chunk: dict[str, Any]) -> Snapshot:
-    """Types stay fixed even when the items that fixed them are gone."""
-    ids, features = chunk.get("id_type", chunk.get("ids")), chunk.get("feature_type")
-    if len(chunk.get("features", ())):
-        features = chunk["features"]
-    if ids is not None and not snapshot.ids.is_typed:
-        snapshot = replace(snapshot, ids=KeyIndex.of_type("id", ids))
-    if features is not None and not snapshot.vocabulary.is_typed:
-        snapshot = replace(snapshot, vocabulary=KeyIndex.of_type("feature", features))
-    if "attributes" in chunk:
-        attributes = from_json(json.loads(chunk["attributes"]))
-        snapshot = replace(snapshot, attributes=attributes, width=len(attributes))
-    if "names" in chunk:
-        snapshot = replace(snapshot, names=tuple(chunk["names"]))
-    if "width" in chunk and not snapshot.width:
-        snapshot = replace(snapshot, width=int(chunk["width"][0]))
-    return snapshot
-
-
-def surviving(keys: list[Keys], is_relabel: list[bool]) -> Iterator[tuple[Ints, Ints]]:
-    """Yields for each change's ids the positions of two kinds of entry.
-
-    First come those that no later change touches, then those whose metadata alone is replaced.
-    """
-    distinct, codes = factorize(concatenate_keys(keys, "id"))
-    lengths, positions = np.array(list(map(len, keys)), np.int64), np.arange(len(codes))
-    is_whole = ~np.array(is_relabel, np.bool_).repeat(lengths)
-    last, last_whole = np.full((2, len(distinct)), -1)
-    np.maximum.at(last, codes, positions)
-    np.maximum.at(last_whole, codes[is_whole], positions[is_whole])
-    is_last = last[codes] == positions
-    is_bare = (last_whole[codes] == positions) & ~is_last
-    for start, stop in pairwise(offsets_of(lengths).tolist()):
-        yield is_last[start:stop].nonzero()[0], is_bare[start:stop].nonzero()[0]
-
-
-def _batch_of(chunk: dict[str, Any]) -> Batch:
-    if "records" in chunk:
-        return Batch.of_records(Records(metadata.from_bytes(chunk["records"])))
-    offsets = chunk["offsets"]
-    weights = chunk["weights"] if "weights" in chunk else np.ones(offsets[-1])
-    if "width" in chunk:
-        return Batch.of_matrix(weights.reshape(len(offsets) - 1, -1))
-    forms = np.full(len(offsets) - 1, Form.WEIGHTS, np.uint8)
-    return Batch(offsets, chunk["features"], chunk["codes"], weights, forms)
-
-
-def _metadata_of(chunk: dict[str, Any], rows: Ints) -> pl.DataFrame:
-    if "metadata" not in chunk:
-        return metadata.blank(len(rows))
-    return metadata.take(metadata.from_bytes(chunk["metadata"]), rows)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from nearwise_server.catalog.collections.collection import Collection
-from nearwise_server.catalog.collections.log import advance, checkpoint_chunks, put_chunks
+from nearwise_server.catalog.collections.log import checkpoint_chunks, put_chunks
+from nearwise_server.catalog.collections.replay import replay
 from nearwise_server.catalog.state import Chunk, Edit
 from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
@@ -51,7 +52,7 @@ class Reindex:
         same &= (items.extents[:, 1] != NO_TEXT) & (now.texts is then.texts)
         kept = replace(items.take(same.nonzero()[0]), ids=rebuilt.ids.find(keys[same]), texts=None)
         rebuilt = rebuilt.without(np.setdiff1d(rebuilt.live_ids(), kept.ids)).tidied()
-        return advance(rebuilt.annotated(kept), self._chunks(now, items.ids[~same]))
+        return replay(rebuilt.annotated(kept), self._chunks(now, items.ids[~same]))
 
     def _chunks(self, snapshot: Snapshot, ids: Codes) -> Iterator[Chunk]:
         items = snapshot.annotations_of(ids)
