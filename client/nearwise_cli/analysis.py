@@ -61,7 +61,7 @@ def cluster(
             raise CommandError("a graph takes no --measure, --param or --where")
         options |= {"method": method or "average", "hops": hops}
     else:
-        tests = as_filter(where, stored.info().metadata_fields)
+        tests = as_filter(where, stored.info().metadata_fields, stored)
         options |= {"method": method, "measure": measure, "where": tests, "seed": seed}
         options |= as_parameters(client, param)
     counts: Any = k or None

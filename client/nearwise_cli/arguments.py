@@ -1,6 +1,7 @@
 """Arguments that several commands take, and how their text becomes the library's values."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from datetime import date
@@ -118,11 +119,25 @@ def _parameter(text: str) -> Any:
         return text
 
 
-def as_filter(tests: list[str] | None, field_types: Mapping[str, str]) -> dict[str, Any] | None:
-    return {"and": [_test(test, field_types) for test in tests]} if tests else None
+def as_filter(
+    tests: list[str] | None,
+    field_types: Mapping[str, str],
+    stored: nw.Collection[Any] | None = None,
+) -> dict[str, Any] | None:
+    """Given the `stored` collection, refuses a range that would silently miss some of its text."""
+    return {"and": [_test(test, field_types, stored) for test in tests]} if tests else None
 
 
-def _test(text: str, field_types: Mapping[str, str]) -> Any:
+def _check_readable(stored: nw.Collection[Any], field: str, bound: Any) -> None:
+    noun, lowest = ("ISO dates", date.min) if isinstance(bound, date) else ("numbers", -math.inf)
+    if count := stored.count({field: {"exists": True, "not": {"gte": lowest}}}):
+        raise CommandError(
+            f"{field!r} holds text, and {count:,} of its values are not {noun}; load them as "
+            f"{noun}, or give the test as JSON to pass over them or to compare by letters"
+        )
+
+
+def _test(text: str, field_types: Mapping[str, str], stored: nw.Collection[Any] | None) -> Any:
     if text.startswith("{"):
         return _json(text)
     if not (match := _TEST.fullmatch(text)):
@@ -132,8 +147,10 @@ def _test(text: str, field_types: Mapping[str, str]) -> Any:
     field = alike[0] if len(alike) == 1 else field
     field_type = field_types.get(field, "text").removesuffix("_list")
     if field_type == "text":
-        is_order = operator not in ("=", "!=")
-        return {field: {_OPERATORS[operator]: _bound(value) if is_order else value}}
+        operand = value if operator in ("=", "!=") else _bound(value)
+        if stored is not None and field_types.get(field) == "text" and operand is not value:
+            _check_readable(stored, field, operand)
+        return {field: {_OPERATORS[operator]: operand}}
     return {field: {_OPERATORS[operator]: as_value(field, value, field_type)}}
 
 

@@ -82,7 +82,7 @@ def count(
     Example: nearwise count products --by shop --where 'price<50'
     """
     collection = client.collection(name)
-    tests = as_filter(where, collection.info().metadata_fields)
+    tests = as_filter(where, collection.info().metadata_fields, collection)
     if by is not None:
         counts = collection.count_by(by, tests, k)
         show([{"value": list(counts), "count": list(counts.values())}], format)
@@ -105,7 +105,7 @@ def delete(
     collection = client.collection(name)
     info = collection.info()
     ids = [as_key(each, info.id_type) for each in id] if id else None
-    deleted = collection.delete(ids, where=as_filter(where, info.metadata_fields))
+    deleted = collection.delete(ids, where=as_filter(where, info.metadata_fields, collection))
     show_fields({"deleted": deleted}, format)
 
 

@@ -95,7 +95,7 @@ def search(
             id=None if id is None else as_key(id, info.id_type),
             measure=measure,
             threshold=threshold,
-            where=as_filter(where, info.metadata_fields),
+            where=as_filter(where, info.metadata_fields, stored),
             with_metadata=fields or True,
             with_text=with_text,
             **ranking,
@@ -130,7 +130,8 @@ def join(
     if k is None and threshold is None:
         raise CommandError("pass --threshold, -k or both")
     collection, parameters = client.collection(name), as_parameters(client, param)
-    tests = as_filter(where, client.collection(other or name).info().metadata_fields)
+    filtered = client.collection(other or name)
+    tests = as_filter(where, filtered.info().metadata_fields, filtered)
 
     def parts() -> Generator[Columns]:
         yield {"left": [], "right": [], "score": []}

@@ -68,7 +68,7 @@ def of_collection(collection: nw.Collection[Any], report: Callable[[int, int], N
         column = pl.Series(_free_name(name, frame), values, pl.String)
         frame = frame.hstack([column])
         options.setdefault("texts", []).append(column.name)
-    return Content(frame.sort(id_name), options, settings, getattr(info, "columns", []))
+    return Content(frame.sort(id_name), options, settings, info.columns)
 
 
 def _joined(parts: list[pl.DataFrame], info: nw.CollectionInfo) -> pl.DataFrame:

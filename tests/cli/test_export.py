@@ -36,6 +36,8 @@ COLLECTIONS = {
         "smoothing": nw.Dirichlet(2, {1: 1, 2: 2, 4_000_000_000: 1}),
     },
     "dense": {"kind": "dense", "ids": ["a", "b"], "items": np.array([[0.1, 0], [1 / 3, -2]])},
+    "named": {"kind": "dense", "ids": [1], "items": pl.DataFrame({"id": [1.5], "=b": [2]})},
+    "named and sparse": {"ids": [1, 2], "items": pl.DataFrame({"a": [0, 1], "b": [2, 0]})},
     "weighted dense": {
         "kind": "dense",
         "ids": [1, 2, 3],

@@ -274,7 +274,7 @@ def test_a_refusal_names_the_true_cause(read, file, content, options, message):
         read(content, file, **options)
 
 
-SHOP = "id,name,about,added,size\n1,mug,日本 é,25.12.2019,9 kg\n2,jug,,14.03.2024,120 kg\n"
+SHOP = "id,name,about,added,size\n1,mug,日本 é,25.12.2019,9 kg\n2,jug,,14.03.2024,1.2 t\n"
 
 
 def test_no_repeated_option_is_dropped(nearwise, save, name):
@@ -292,6 +292,8 @@ def test_filters_from_the_command(nearwise, save, name):
     search = "search", name, "--text", "mug jug", "--where"
     for test in "added>=2023-06-01", "added>25.12.2019", "added=2024-03-14":
         assert [hit["id"] for hit in nearwise.json(*search, test)] == [2]
+    assert "'size' holds text, and 2 of its values" in nearwise.error(*search, "size<50")
+    assert "are not ISO dates" in nearwise.error(*search, "about>2023-06-01")
     code, printed = nearwise.run(*search, "colour=red", "--format", "json")
     assert (code, printed.out, printed.err) == (0, "[]\n", "note: no item has the field 'colour'\n")
 

@@ -29,7 +29,7 @@ class CollectionInfo:
 
     `create_collection` takes back `kind`, `measure`, `analyzer`, `fields`, `store_text` and
     `**parameters`. The types of ids and features are None until the first is written. `schema`
-    has the columns of records.
+    has the columns of records, and `columns` any names of the positions of vectors.
     """
 
     name: str
@@ -49,6 +49,7 @@ class CollectionInfo:
     fields: dict[str, float]
     store_text: bool
     text_bytes: int
+    columns: list[str]
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ UPDATE_MODE_ADD: UpdateMode
 UPDATE_MODE_REMOVE: UpdateMode
 
 class CollectionInfo(_message.Message):
-    __slots__ = ("name", "kind", "measure", "analyzer", "item_count", "feature_count", "entry_count", "id_type", "feature_type", "metadata_fields", "memory_bytes", "revision", "schema", "fields", "store_text", "text_bytes")
+    __slots__ = ("name", "kind", "measure", "analyzer", "item_count", "feature_count", "entry_count", "id_type", "feature_type", "metadata_fields", "memory_bytes", "revision", "schema", "fields", "store_text", "text_bytes", "columns")
     class MetadataFieldsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -59,6 +59,7 @@ class CollectionInfo(_message.Message):
     FIELDS_FIELD_NUMBER: _ClassVar[int]
     STORE_TEXT_FIELD_NUMBER: _ClassVar[int]
     TEXT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
     name: str
     kind: CollectionKind
     measure: _measure_pb2.Measure
@@ -75,7 +76,8 @@ class CollectionInfo(_message.Message):
     fields: _containers.RepeatedCompositeFieldContainer[TextField]
     store_text: bool
     text_bytes: int
-    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[CollectionKind, str]] = ..., measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., analyzer: _Optional[_Union[_items_pb2.Analyzer, _Mapping]] = ..., item_count: _Optional[int] = ..., feature_count: _Optional[int] = ..., entry_count: _Optional[int] = ..., id_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., feature_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., metadata_fields: _Optional[_Mapping[str, _values_pb2.ValueType]] = ..., memory_bytes: _Optional[int] = ..., revision: _Optional[int] = ..., schema: _Optional[_Union[_schema_pb2.Schema, _Mapping]] = ..., fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., store_text: bool = ..., text_bytes: _Optional[int] = ...) -> None: ...
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., kind: _Optional[_Union[CollectionKind, str]] = ..., measure: _Optional[_Union[_measure_pb2.Measure, _Mapping]] = ..., analyzer: _Optional[_Union[_items_pb2.Analyzer, _Mapping]] = ..., item_count: _Optional[int] = ..., feature_count: _Optional[int] = ..., entry_count: _Optional[int] = ..., id_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., feature_type: _Optional[_Union[_keys_pb2.KeyType, str]] = ..., metadata_fields: _Optional[_Mapping[str, _values_pb2.ValueType]] = ..., memory_bytes: _Optional[int] = ..., revision: _Optional[int] = ..., schema: _Optional[_Union[_schema_pb2.Schema, _Mapping]] = ..., fields: _Optional[_Iterable[_Union[TextField, _Mapping]]] = ..., store_text: bool = ..., text_bytes: _Optional[int] = ..., columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TextField(_message.Message):
     __slots__ = ("name", "weight")

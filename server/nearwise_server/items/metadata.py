@@ -8,7 +8,7 @@ import polars as pl
 
 from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.errors import InvalidInput, quote
-from nearwise_server.core.limits import check_limit
+from nearwise_server.core.limits import ITEM_METADATA_BYTES, METADATA_FIELDS, check_limit
 from nearwise_server.core.memory import budget
 from nearwise_server.items import columns
 from nearwise_server.items.columns import (
@@ -25,9 +25,6 @@ from nearwise_server.items.columns import (
     is_list,
     noun,
 )
-
-FIELDS = 256
-ITEM_METADATA_BYTES = 512 << 10
 
 # Bounds on what the wire adds to a field and to a list's member, in either form of a table.
 _FIELD_OVERHEAD, _MEMBER_OVERHEAD, _NUMBER_BYTES = 32, 4, 8
@@ -142,7 +139,7 @@ def merged_schema(held: Schema, frame: pl.DataFrame, describe_row: Callable[[int
     for column in map(columns.loosened, frame):
         if column.dtype != NOTHING:
             schema[column.name] = _merged_type(held.get(column.name), column, describe_row)
-    check_limit("the number of metadata fields", len(schema), FIELDS)
+    check_limit("the number of metadata fields", len(schema), METADATA_FIELDS)
     sizes = row_sizes(frame)
     largest = int(sizes.argmax())
     what = f"the size in bytes of the metadata of {describe_row(largest)}"

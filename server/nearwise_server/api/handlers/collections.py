@@ -207,6 +207,7 @@ def _describe(name: str, version: Version[Collection]) -> pb.CollectionInfo:
         name=name,
         item_count=len(snapshot),
         feature_count=snapshot.statistics.live_features,
+        columns=snapshot.names,
         entry_count=snapshot.tally.entries,
         id_type=key_type(snapshot.ids),
         feature_type=key_type(snapshot.vocabulary),
