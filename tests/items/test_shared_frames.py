@@ -5,12 +5,13 @@ import sys
 
 # A deadlock would hold the interpreter's lock, so this runs in a process that can be killed.
 READ_WHILE_WRITING = """
-import threading
+import sys, threading
 import polars as pl
 from nearwise_server.items.metadata import to_bytes
 
+sys.setswitchinterval(1e-5)
 frame = pl.DataFrame({"n": range(1000)})
-writer = threading.Thread(target=lambda: [to_bytes(frame) for _ in range(20)])
+writer = threading.Thread(target=lambda: [to_bytes(frame) for _ in range(2000)])
 writer.start()
 while writer.is_alive():
     assert frame.width == 1

@@ -99,7 +99,9 @@ def with_columns(frame: pl.DataFrame, changed: Sequence[pl.Series]) -> pl.DataFr
 
 
 def to_bytes(frame: pl.DataFrame) -> bytes:
-    return frame.write_ipc_stream(None).getvalue()
+    # polars locks a frame while writing it. A reader would wait for that lock while holding the
+    # interpreter's, which the writer needs: a deadlock. The clone shares the data, not the lock.
+    return frame.clone().write_ipc_stream(None).getvalue()
 
 
 def from_bytes(data: bytes) -> pl.DataFrame:
