@@ -14,6 +14,11 @@ from tests.catalog.lists import LIST, append, values
 from tests.support.servers import wait_until
 
 
+def is_written(catalog, edit):
+    with suppress(Unavailable):
+        return catalog.write(LIST, "kept", edit)
+
+
 def fill_and_empty(disk, padding, has_workers):
     folder, count = disk / "store", 0
     with closing(Catalog(folder, [LIST])) as catalog:
@@ -33,10 +38,10 @@ def fill_and_empty(disk, padding, has_workers):
         catalog = stack.enter_context(closing(Catalog(folder, [LIST], is_worker=has_workers)))
         assert [values(catalog, str(n)) for n in range(count)] == [(n,) for n in range(count)]
         catalog.drop(LIST, "first")  # The pages after it must move before the file can shrink.
-        wait_until(lambda: shutil.disk_usage(disk).free > 1 << 20, 20)
-        catalog.write(LIST, "kept", append(8))
+        wait_until(lambda: is_written(catalog, append(8, padding=300_000)), 20)
     with closing(Catalog(folder, [LIST])) as catalog:
         assert values(catalog, "kept") == (7, 8)
+    assert shutil.disk_usage(disk).free > 0
     shutil.rmtree(folder)
     (disk / "other").unlink()
 

@@ -68,11 +68,11 @@ def test_commits_ask_for_the_strongest_flush(tmp_path):
 
 
 def test_no_statement_needs_returning_which_sqlite_3_34_lacks(tmp_path):
-    def note(connection, cursor, statement, *_):
-        statements.add(statement)
+    def note(connection, _):
+        connection.set_trace_callback(statements.add)
 
     statements = set()
-    event.listen(Engine, "before_cursor_execute", note)
+    event.listen(Engine, "connect", note)
     try:
         with opened(tmp_path) as catalog:
             catalog.create(LIST, "a", {}, append(1, padding=2 << 20), request_id="r")
@@ -80,7 +80,7 @@ def test_no_statement_needs_returning_which_sqlite_3_34_lacks(tmp_path):
             catalog.drop(LIST, "b")
             wait_until(lambda: disk_bytes(tmp_path) < 1 << 20)  # A checkpoint and a sweep.
     finally:
-        event.remove(Engine, "before_cursor_execute", note)
+        event.remove(Engine, "connect", note)
     assert any(each.startswith("DELETE FROM nearwise_log") for each in statements)
     assert [each for each in statements if "RETURNING" in each] == []
 

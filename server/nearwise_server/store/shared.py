@@ -15,6 +15,7 @@ from nearwise_server.core.parallel import spans
 from nearwise_server.store.records import Conflict, Key, Receipt, StagedBatch, Transition
 from nearwise_server.store.replay import History, history_of
 from nearwise_server.store.schema import chunks, drops, head, log, requests, things
+from nearwise_server.store.statements import fetch_one
 from nearwise_server.store.store import LAST_REVISION, Database, Store, batch_prefix
 
 # A batch that has been unpublished for this long was left by a server that died.
@@ -52,7 +53,7 @@ class View:
         self._connection = connection
 
     def revision(self) -> int:
-        return int(self._connection.execute(LAST_REVISION).scalar_one())
+        return int(fetch_one(self._connection, LAST_REVISION)[0])
 
     def written(self, after: int) -> dict[Key, int]:
         """Returns the revision of each resource whose last write came after the given one."""
@@ -84,7 +85,7 @@ class SharedStore(Store):
     def revisions(self, key: Key) -> tuple[int, int]:
         """Returns the store's revision and a resource's, which is 0 if there is none."""
         with self._query() as connection:
-            store, thing = connection.execute(_LATEST, {"kind": key[0], "name": key[1]}).one()
+            store, thing = fetch_one(connection, _LATEST, kind=key[0], name=key[1])
             return store, thing or 0
 
     @contextmanager

@@ -19,6 +19,7 @@ from sqlalchemy.exc import DBAPIError
 from nearwise_server.core.errors import CannotStart, Unavailable
 from nearwise_server.store import migrations
 from nearwise_server.store.disk_reserve import DiskReserve
+from nearwise_server.store.statements import driver_of
 from nearwise_server.store.watermark import WATERMARK_NAME, Watermark, recorded_revision
 
 FILE_NAME = "nearwise.db"
@@ -80,7 +81,7 @@ class Sqlite:
         with as_unavailable(), self._writing(), self._using_reserve():
             if was_sparse := self._is_sparse():
                 # The pragma frees one page a step, and only a script is stepped to its end.
-                step = self._spare_pages() // 3
+                step = _spare_pages(self._pragma("page_count")) // 3
                 self._driver.executescript(f"PRAGMA incremental_vacuum({step})")
                 if self._is_sparse():
                     return True
@@ -119,7 +120,7 @@ class Sqlite:
 
     def _connect(self) -> None:
         self._connection = self._opened.enter_context(self._engine().connect())
-        self._driver: Any = self._connection.connection.driver_connection
+        self._driver = driver_of(self._connection)
 
     def _engine(self) -> Engine:
         # Left to itself, the driver would begin no transaction for a read or a change of tables.
@@ -146,13 +147,10 @@ class Sqlite:
         allowed = max(min(self._pragma("page_count") // 8, disk_pages), _FEW_PAGES)
         return bool(self._pragma("freelist_count") > allowed)
 
-    def _spare_pages(self) -> int:
-        """Returns the room in the WAL for a drop, or for one step of a sweep or a vacuum."""
-        return int(min(_FEW_PAGES + self._pragma("page_count") // 8, _MOST_SPARE_PAGES))
-
     def _hold_reserve(self) -> None:
-        growth = self._pragma("page_count") * _PAGE_BYTES - self._file.stat().st_size
-        self._reserve.hold(max(growth, 0) + self._spare_pages() * _PAGE_BYTES)
+        pages = self._pragma("page_count")
+        growth = max(pages * _PAGE_BYTES - self._file.stat().st_size, 0)
+        self._reserve.hold(growth + _spare_pages(pages) * _PAGE_BYTES)
 
     @contextmanager
     def _using_reserve(self) -> Iterator[None]:
@@ -171,7 +169,7 @@ class Sqlite:
 
 @contextmanager
 def begun(connection: Connection, mode: str = "DEFERRED") -> Iterator[None]:
-    driver: Any = connection.connection.driver_connection
+    driver = driver_of(connection)
     try:
         with connection.begin():
             driver.execute(f"BEGIN {mode}")
@@ -186,6 +184,11 @@ def as_unavailable() -> Iterator[None]:
         yield
     except (DBAPIError, sqlite3.Error, OSError) as error:
         raise Unavailable(f"the store failed: {getattr(error, 'orig', error)}") from error
+
+
+def _spare_pages(page_count: int) -> int:
+    """Returns the room in the WAL for a drop, or for one step of a sweep or a vacuum."""
+    return min(_FEW_PAGES + page_count // 8, _MOST_SPARE_PAGES)
 
 
 def _prepare_folder(folder: Path) -> int:

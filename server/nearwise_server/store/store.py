@@ -7,13 +7,14 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Executable, Table, bindparam, func, select
+from sqlalchemy import Connection, Table, bindparam, func, select
 
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.chunks import Field, checksum, encode_chunk
 from nearwise_server.store.records import Receipt, StagedBatch, Transition
 from nearwise_server.store.replay import History, histories
 from nearwise_server.store.schema import chunks, head, log, requests, things
+from nearwise_server.store.statements import execute_many, fetch_one
 
 # More than this is staged in a transaction of its own, so that shared commits stay short.
 _INLINE_BYTES = 1 << 20
@@ -119,7 +120,7 @@ class Store:
             first = self._lock_head(connection) + 1
             revisions = range(first, first + len(transitions))
             self._admit(connection, transitions, revisions)
-            connection.execute(_MOVE_HEAD, {"last_revision": revisions.stop - 1})
+            execute_many(connection, _MOVE_HEAD, [{"last_revision": revisions.stop - 1}])
             garbage = _apply(connection, transitions, revisions)
         self._garbage.extend(garbage)
         return revisions
@@ -166,7 +167,7 @@ class Store:
 
     def _lock_head(self, connection: Connection) -> int:
         """Waits for any commit under way, holds off later ones, and returns the last revision."""
-        revision: int = connection.execute(_LOCK_HEAD).scalar_one()
+        revision: int = fetch_one(connection, _LOCK_HEAD)[0]
         self._check_history(connection)
         return revision
 
@@ -216,10 +217,10 @@ def _apply(connection: Connection, group: Sequence[Transition], revisions: range
         {"thing": uid, "revision": revision, "added": min(batch.chunks, 1)}
         for uid, revision, batch in entries
     ]
-    _execute_many(connection, _DELETE_THING, [{"thing": uid} for uid in gone])
-    _execute_many(connection, _INSERT[things], list(created.values()))
-    _execute_many(connection, _ADVANCE, advances)
-    _execute_many(connection, _INSERT[requests], receipts)
+    execute_many(connection, _DELETE_THING, [{"thing": uid} for uid in gone])
+    execute_many(connection, _INSERT[things], list(created.values()))
+    execute_many(connection, _ADVANCE, advances)
+    execute_many(connection, _INSERT[requests], receipts)
     _append(connection, entries)
     return [batch for uid in gone for batch in _cut_log(connection, uid, revisions.stop)]
 
@@ -234,16 +235,9 @@ def _append(connection: Connection, entries: list[tuple[str, int, StagedBatch]])
     for row in rows:
         row["checksum"] = checksum(*row.values())
     unwritten = [chunk for _, _, batch in entries for chunk in batch.unwritten]
-    _execute_many(connection, _INSERT[chunks], unwritten)
-    _execute_many(connection, _INSERT[log], rows)
+    execute_many(connection, _INSERT[chunks], unwritten)
+    execute_many(connection, _INSERT[log], rows)
     return len(rows)
-
-
-def _execute_many(
-    connection: Connection, statement: Executable, rows: Sequence[Mapping[str, Any]]
-) -> None:
-    if rows:
-        connection.execute(statement, rows)
 
 
 def _cut_log(connection: Connection, uid: str, through: int) -> list[str]:
@@ -261,5 +255,5 @@ def _delete_some_chunks(connection: Connection, batches: list[str]) -> bool:
         if total < _SWEEP_BYTES:
             doomed.append({"of": batch, "at": position})
             total += size
-    _execute_many(connection, _DELETE_CHUNK, doomed)
+    execute_many(connection, _DELETE_CHUNK, doomed)
     return len(doomed) == len(rows)
