@@ -4,6 +4,7 @@ A peer is a function from some queries to their answers, in whatever form is che
 """
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -63,18 +64,57 @@ def landmark_labels(graph: networkit.Graph) -> Peer:
     return Peer(_each(labels.query), _finite_below(2**63))
 
 
+class CustomizableHierarchy:
+    """routingkit-cch's. Its weights are those of `network.arcs`, by position."""
+
+    def __init__(self, network: Network) -> None:
+        tails, heads, weights = network.arcs.T.tolist()
+        # The ordering wants coordinates. Distances from far-apart nodes stand in for them.
+        far = [dijkstra(network.matrix, False, 0, min_only=True)]
+        for _ in range(4):
+            nearest = np.nan_to_num(np.min(far[1:] or far, axis=0), posinf=0)
+            far.append(np.nan_to_num(dijkstra(network.matrix, False, nearest.argmax()), posinf=0))
+        axes = (far[1] - far[2]).tolist(), (far[3] - far[4]).tolist()
+        start = time.perf_counter()
+        order = routingkit_cch.compute_order_inertial(network.node_count, tails, heads, *axes)
+        hierarchy = routingkit_cch.CCH(order, tails, heads, False)
+        self.metric = routingkit_cch.CCHMetric(hierarchy, weights)
+        self.build_seconds = time.perf_counter() - start
+        self._updater = routingkit_cch.CCHMetricPartialUpdater(hierarchy)
+
+    def update(self, weights: dict[int, int]) -> None:
+        self._updater.apply(self.metric, weights)
+
+    def answers(self, field: str) -> Callable[..., list[Any]]:
+        """Returns a way to get "distance" or "node_path". No update can run while one is alive."""
+        query = routingkit_cch.CCHQuery(self.metric)
+        return _each(lambda source, target: getattr(query.run(source, target), field))
+
+
+class DynamicLandmarks:
+    """NetworKit's labels, which follow new edges only."""
+
+    def __init__(self, network: Network) -> None:
+        self._graph = as_networkit(network)
+        self._labels = networkit.distance.DynPrunedLandmarkLabeling(self._graph)
+        self._labels.run()
+        self.distances = _each(self._labels.query)
+
+    def add(self, pairs: list[tuple[int, int]]) -> None:
+        events = networkit.dynamics.GraphEvent
+        for source, target in pairs:
+            self._graph.addEdge(source, target)
+            self._labels.update(events(events.EDGE_ADDITION, source, target, 1.0))
+
+
+def bidirectional_bfs(graph: networkit.Graph) -> Callable[..., list[Any]]:
+    search = networkit.distance.BidirectionalBFS
+    return _each(lambda source, target: search(graph, source, target, False).run().getDistance())
+
+
 def matrix_rows(network: Network, targets: np.ndarray) -> dict[str, Peer]:
     """Peers that give a source's distance to every target."""
-    tails, heads, weights = network.arcs.T.tolist()
-    # The ordering wants coordinates. Distances from far-apart nodes stand in for them.
-    far = [dijkstra(network.matrix, False, 0, min_only=True)]
-    for _ in range(4):
-        nearest = np.nan_to_num(np.min(far[1:] or far, axis=0), posinf=0)
-        far.append(np.nan_to_num(dijkstra(network.matrix, False, nearest.argmax()), posinf=0))
-    axes = (far[1] - far[2]).tolist(), (far[3] - far[4]).tolist()
-    order = routingkit_cch.compute_order_inertial(network.node_count, tails, heads, *axes)
-    metric = routingkit_cch.CCHMetric(routingkit_cch.CCH(order, tails, heads, False), weights)
-    pinned = routingkit_cch.CCHOneToMany(metric, targets.tolist())
+    pinned = routingkit_cch.CCHOneToMany(CustomizableHierarchy(network).metric, targets.tolist())
     return {
         "routingkit-cch": Peer(
             _each(pinned.distances_from), lambda row: [math.inf if d is None else d for d in row]

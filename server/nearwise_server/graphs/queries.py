@@ -12,13 +12,11 @@ from nearwise_server.core.parallel import CORES, in_parallel, spans
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.labels import (
     Labels,
-    hub_count,
     label_sizes,
-    listed_labels,
     write_distances,
 )
 from nearwise_server.graphs.index.landmark_paths import write_landmark_paths
-from nearwise_server.graphs.index.matrix import buckets_of, write_rows
+from nearwise_server.graphs.index.matrix import buckets_of, matrix_rows
 from nearwise_server.graphs.index.tree_paths import write_tree_paths
 from nearwise_server.graphs.structure.adjacency import places_of
 from nearwise_server.graphs.structure.edges import Nodes
@@ -174,7 +172,7 @@ class Router:
         with self.graph.scratch() as scratch:
             if self.labels:
                 table = scratch.frontiers[0].distance
-                write_distances(self.labels, sources, targets, table, distances)
+                write_distances(*self.labels, sources, targets, table, distances)
             else:
                 both = self.graph.network.arcs()
                 search_pairs(both, sources, targets, self.hops, scratch, distances, _NO_PATHS)
@@ -219,17 +217,15 @@ class Router:
             and len(sources) * len(targets) * _FEWEST_ROWS_BY_HUB >= node_count
             and label_sizes(labels, targets, 1 - side).sum() <= _MOST_ENTRIES_BY_HUB
         ):
-            columns = listed_labels(labels, targets, 1 - side)
-            buckets = buckets_of(columns, hub_count(labels, node_count))
+            buckets = buckets_of(labels, targets, 1 - side, node_count)
 
         def task(span: tuple[int, int]) -> Floats:
             rows = sources[slice(*span)]
-            block = np.empty((len(rows), len(targets)))
             if buckets:
-                write_rows(listed_labels(labels, rows, side), buckets, block)
-            else:
-                pairs = rows.repeat(len(targets)), np.tile(targets, len(rows))
-                self._write_distances(pairs[side], pairs[1 - side], block.reshape(-1))
+                return matrix_rows(labels, rows, side, buckets)
+            block = np.empty((len(rows), len(targets)))
+            pairs = rows.repeat(len(targets)), np.tile(targets, len(rows))
+            self._write_distances(pairs[side], pairs[1 - side], block.reshape(-1))
             return block
 
         size = min(max(_CELLS_A_BLOCK // max(len(targets), 1), 1), _ROWS_A_BLOCK)

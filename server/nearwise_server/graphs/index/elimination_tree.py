@@ -16,6 +16,7 @@ from nearwise_server.core.arrays import Bytes, Codes, Ints, offsets_of
 from nearwise_server.core.parallel import check_cancelled, spans
 from nearwise_server.graphs.index.dissection import FEW_NODES, Dissection
 from nearwise_server.graphs.index.errors import OverBudget, check_size
+from nearwise_server.graphs.index.min_plus import padded
 from nearwise_server.graphs.index.pages import PAGE_ENTRIES, row_starts
 from nearwise_server.graphs.structure.edges import Edges
 from nearwise_server.jit.decorators import inline, kernel
@@ -162,7 +163,7 @@ def build_tree(dissection: Dissection, budget: int) -> Tree:
         lower_tails=tails[by_head],
         lower_slots=(by_head - offsets[tails[by_head]]).astype(np.int16),
         shortcut_starts=row_starts(degrees),
-        label_starts=row_starts(own_depths + 1),
+        label_starts=row_starts(padded(own_depths + 1)),
     )
 
 

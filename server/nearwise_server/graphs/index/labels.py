@@ -9,45 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.core.arrays import Array, Codes, Floats, Ints, offsets_of
-from nearwise_server.graphs.index.elimination_tree import (
-    Tree,
-    common_ancestors,
-    heads_at,
-    position_of,
-)
+from nearwise_server.core.arrays import Floats, Ints, offsets_of
+from nearwise_server.graphs.index.elimination_tree import position_of
 from nearwise_server.graphs.index.lists import SIZE, START, Lists, extent, list_of
-from nearwise_server.graphs.index.pages import Pages, locate, row_at
-from nearwise_server.graphs.index.tree_labels import label_at, relax
+from nearwise_server.graphs.index.tree_lookups import (
+    PAIRS_AHEAD,
+    TreeLabels,
+    by_ancestors,
+    by_portals,
+    fetch_ahead,
+    list_tree_labels,
+)
 from nearwise_server.graphs.structure.adjacency import places_of
-from nearwise_server.graphs.structure.edges import NO_NODES, Nodes
+from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.scratch import ONE, ZERO
-from nearwise_server.jit.decorators import helper, inline, kernel
+from nearwise_server.jit.decorators import inline, kernel
 from nearwise_server.jit.prefetch import prefetch, prefetch_span
-
-_PAIRS_AHEAD = 4
-_INFINITY_BITS = int(np.float64(np.inf).view(np.int64))
-
-
-class Portals(NamedTuple):
-    """The ends of the edges that are newer than a tree: see `new_edges.py`."""
-
-    nodes: Nodes
-    edges: Floats  # By end and then by start, the weight of the new edge between two portals.
-    steps: Floats  # Likewise, the less of that and their distance along older edges.
-    rows: Codes  # By position, a row of `hub_distances`, or ~root of the node's cell.
-    hub_distances: Floats  # By side, row and hub.
-
-
-_NO_STEPS = np.empty((0, 0))
-NO_PORTALS = Portals(NO_NODES, _NO_STEPS, _NO_STEPS, np.empty(0, np.int32), np.empty((1, 0, 0)))
-
-
-class TreeLabels(NamedTuple):
-    tree: Tree
-    distances: Pages
-    shortcuts: Pages
-    portals: Portals = NO_PORTALS
 
 
 class Labels(NamedTuple):
@@ -66,69 +43,12 @@ class ListedLabels(NamedTuple):
 
 
 @inline
-def _least_sum(left: Array, right: Array) -> float:
-    # Floats that are not negative are ordered like their bits, whose minimum can be vectorised.
-    least = _INFINITY_BITS
-    for i in range(len(left)):
-        least = min(least, int(np.float64(np.float64(left[i]) + right[i]).view(np.int64)))
-    return float(np.int64(least).view(np.float64))
-
-
-@inline
-def common_prefixes(labels: TreeLabels, source: int, target: int) -> tuple[Array, Array]:
-    """Returns the distances to and from the common ancestors of two positions."""
-    tree = labels.tree
-    count = common_ancestors(tree, source, target)
-    if not count:
-        return labels.distances.pool[:0], labels.distances.pool[:0]
-    up = labels.distances.pool[row_at(labels.distances, ZERO, tree.label_starts[source], count)]
-    return up, labels.distances.pool[
-        row_at(labels.distances, ONE, tree.label_starts[target], count)
-    ]
-
-
-@inline
-def by_ancestors(labels: TreeLabels, source: int, target: int) -> float:
-    """Returns the distance between two positions along the edges that the tree has."""
-    return 0.0 if source == target else _least_sum(*common_prefixes(labels, source, target))
-
-
-@helper
-def _write_hub_distances(labels: TreeLabels, side: int, node: int, distances: Floats) -> None:
-    tree, rows = labels.tree, labels.portals.rows
-    table = labels.portals.hub_distances[min(side, len(labels.portals.hub_distances) - 1)]
-    distances[:] = np.inf
-    if rows[node] >= 0:
-        relax(distances, 0.0, table[rows[node]])
-    elif node < len(tree.depths):
-        own = labels.distances.pool[label_at(tree, labels.distances, side, node)]
-        for border in tree.heads[heads_at(tree, ~rows[node])]:
-            relax(distances, np.float64(own[tree.depths[border]]), table[rows[border]])
-
-
-@inline
-def _fetch_ancestors(labels: TreeLabels, sources: Nodes, targets: Nodes, pair: int) -> None:
-    """Each look-up leads to the next, so each is fetched some pairs before the one after it."""
-    tree, pages = labels.tree, labels.distances
-    for ends in (sources, targets):
-        prefetch(tree.positions, ends[pair + 3 * _PAIRS_AHEAD])
-        prefetch(tree.label_starts, position_of(tree, ends[pair + 2 * _PAIRS_AHEAD]))
-    source = position_of(tree, sources[pair + _PAIRS_AHEAD])
-    target = position_of(tree, targets[pair + _PAIRS_AHEAD])
-    count = common_ancestors(tree, source, target)
-    if count:
-        for side in range(2):
-            start = locate(pages, side, tree.label_starts[target if side else source])
-            prefetch_span(pages.pool, start, start + count)
-
-
-@inline
 def _fetch_landmarks(labels: Lists, sources: Nodes, targets: Nodes, pair: int) -> None:
     for side in range(2):
         ends = targets if side else sources
-        later = list_of(labels, ends[pair + 2 * _PAIRS_AHEAD], side)
+        later = list_of(labels, ends[pair + 2 * PAIRS_AHEAD], side)
         prefetch(labels.bounds, later * np.uint64(labels.bounds.shape[1]))
-        sooner = list_of(labels, ends[pair + _PAIRS_AHEAD], side)
+        sooner = list_of(labels, ends[pair + PAIRS_AHEAD], side)
         start = labels.bounds[sooner, START] + 0
         prefetch_span(labels.hubs, start, start + labels.bounds[sooner, SIZE])
         prefetch_span(labels.distances, start, start + labels.bounds[sooner, SIZE])
@@ -158,66 +78,33 @@ def by_landmarks(labels: Lists, node: int, side: int, table: Floats) -> float:
 
 
 @kernel
-def _write_distances(
+def write_distances(
     of_tree: TreeLabels | None,
     of_landmarks: Lists | None,
     sources: Nodes,
     targets: Nodes,
     table: Floats,
-    through_hubs: Floats,
     distances: Floats,
 ) -> None:
+    """Writes the distance of each pair. Landmark labels need `table`: an infinity for each node."""
     count = len(sources)
     for pair in range(count):
-        source, target, has_more = sources[pair], targets[pair], pair + 3 * _PAIRS_AHEAD < count
-        is_new_source = not pair or source != sources[pair - 1]
+        source, target, has_more = sources[pair], targets[pair], pair + 3 * PAIRS_AHEAD < count
         if of_tree is not None:
             if has_more:
-                _fetch_ancestors(of_tree, sources, targets, pair)
+                fetch_ahead(of_tree, sources, targets, pair)
             start, end = position_of(of_tree.tree, source), position_of(of_tree.tree, target)
             distances[pair] = by_ancestors(of_tree, start, end)
-            if through_hubs.size:
-                for side in range(0 if is_new_source else 1, 2):
-                    _write_hub_distances(of_tree, side, end if side else start, through_hubs[side])
-                distances[pair] = min(distances[pair], _least_sum(through_hubs[0], through_hubs[1]))
+            if len(of_tree.portals.nodes):
+                distances[pair] = by_portals(of_tree, start, end, distances[pair])
         if of_landmarks is not None:
             if has_more:
                 _fetch_landmarks(of_landmarks, sources, targets, pair)
-            if is_new_source:
+            if not pair or source != sources[pair - 1]:
                 scatter(of_landmarks, source, ZERO, table)
             distances[pair] = by_landmarks(of_landmarks, target, ONE, table)
             if pair + 1 == count or source != sources[pair + 1]:
                 clear(of_landmarks, source, ZERO, table)
-
-
-def write_distances(
-    labels: Labels, sources: Nodes, targets: Nodes, table: Floats, distances: Floats
-) -> None:
-    """Writes the distance of each pair. Landmark labels need `table`: an infinity for each node."""
-    through_hubs = np.empty((2, _portal_hub_count(labels)))
-    _write_distances(*labels, sources, targets, table, through_hubs, distances)
-
-
-@kernel
-def _list_tree_labels(labels: TreeLabels, nodes: Nodes, side: int, listed: ListedLabels) -> None:
-    tree, hub_count = labels.tree, labels.portals.hub_distances.shape[2]
-    for i in range(len(nodes)):
-        node, start = position_of(tree, nodes[i]), listed.offsets[i]
-        stop = listed.offsets[i + 1] - hub_count
-        if node < len(tree.depths):
-            own, ancestor = (
-                labels.distances.pool[label_at(tree, labels.distances, side, node)],
-                node,
-            )
-            for depth in range(len(own) - 1, -1, -1):
-                listed.hubs[start + depth], listed.distances[start + depth] = ancestor, own[depth]
-                ancestor = tree.parents[ancestor]
-        else:
-            listed.hubs[start], listed.distances[start] = node, 0.0
-        if hub_count:
-            _write_hub_distances(labels, side, node, listed.distances[stop : stop + hub_count])
-            for hub in range(hub_count):
-                listed.hubs[stop + hub] = len(labels.portals.rows) + hub
 
 
 def hub_count(labels: Labels, node_count: int) -> int:
@@ -243,7 +130,7 @@ def listed_labels(labels: Labels, nodes: Nodes, side: int) -> ListedLabels:
         return ListedLabels(offsets, lists.hubs[places], lists.distances[places].astype(float))
     assert labels.of_tree is not None
     listed = ListedLabels(offsets, np.empty(offsets[-1], np.uint32), np.empty(offsets[-1]))
-    _list_tree_labels(labels.of_tree, nodes, side, listed)
+    list_tree_labels(labels.of_tree, nodes, side, *listed)
     return listed
 
 

@@ -3,28 +3,22 @@
 The ends of those edges are portals, and one end of each is a hub. A shortest path either keeps to
 the older edges or passes a hub, so a query also needs its two nodes' distances to the hubs. As in
 transit-node routing, these are stored for the top of the tree alone. Below it lie small subtrees,
-the cells: a path leaves a cell by a head of the cell's root, whose distance the label has.
+the cells: a path leaves a cell by its border, the heads of its root, whose distances labels have.
 
 The tables are small, and are made afresh for each version.
 """
 
 import numpy as np
 
-from nearwise_server.core.arrays import Bools, Codes, Floats
+from nearwise_server.core.arrays import Bools, Codes, Floats, Ints, offsets_of
 from nearwise_server.graphs.index.elimination_tree import Tree, heads_at
 from nearwise_server.graphs.index.errors import Outdated
-from nearwise_server.graphs.index.labels import (
-    NO_PORTALS,
-    Labels,
-    ListedLabels,
-    Portals,
-    TreeLabels,
-    listed_labels,
-    write_distances,
-)
+from nearwise_server.graphs.index.labels import Labels, ListedLabels, listed_labels, write_distances
+from nearwise_server.graphs.index.min_plus import padded, relax
 from nearwise_server.graphs.index.pages import Pages
 from nearwise_server.graphs.index.shortcuts import shortcuts_at
-from nearwise_server.graphs.index.tree_labels import relax
+from nearwise_server.graphs.index.tree_lookups import NO_PORTALS, Portals, TreeLabels
+from nearwise_server.graphs.structure.adjacency import places_of
 from nearwise_server.graphs.structure.edges import Edges, Nodes
 from nearwise_server.graphs.structure.network import Network
 from nearwise_server.jit.decorators import kernel
@@ -44,16 +38,19 @@ def _floyd_warshall(distances: Floats) -> None:
 
 
 @kernel
-def _number_rows(tree: Tree, is_top: Bools, rows: Codes) -> None:
-    node = count = 0
+def _number_rows(tree: Tree, is_top: Bools, rows: Codes, cell_roots: Codes) -> int:
+    """Writes each node's row, and each row's cell or -1. Returns the number of rows.
+
+    Row 0 stays infinite. It serves the small parts of the graph that have no portal.
+    """
+    node, count, cell_roots[0] = 0, 1, -1
     while node < len(rows):
-        if is_top[node]:
-            rows[node] = count
-            node, count = node + 1, count + 1
-        else:
-            end = tree.subtree_ends[node] if node < len(tree.depths) else node + 1
-            rows[node:end] = ~node
-            node = end
+        is_below = node < len(tree.depths) and not is_top[node]
+        end = tree.subtree_ends[node] if is_below else node + 1
+        has_row = is_top[node] or (is_below and tree.parents[node] >= 0)
+        rows[node:end], cell_roots[count] = count * has_row, node if is_below else -1
+        node, count = end, count + has_row
+    return count
 
 
 @kernel
@@ -63,6 +60,7 @@ def _fill_table(
     side: int,
     ancestors: ListedLabels,
     onward: Floats,
+    is_top: Bools,
     rows: Codes,
     table: Floats,
 ) -> None:
@@ -76,16 +74,12 @@ def _fill_table(
             relax(table[rows[ancestors.hubs[entry]]], ancestors.distances[entry], onward[portal])
     node = 0
     while node < len(tree.depths):
-        if rows[node] < 0:
-            node = tree.subtree_ends[node]
-            continue
-        heads, weighed = (
-            tree.heads[heads_at(tree, node)],
-            shortcuts.pool[shortcuts_at(tree, shortcuts, side, node)],
-        )
+        heads = tree.heads[heads_at(tree, node)]
+        weighed = shortcuts.pool[shortcuts_at(tree, shortcuts, side, node)]
         for slot in range(len(heads)):
-            relax(table[rows[node]], weighed[slot]["weight"], table[rows[heads[slot]]])
-        node += 1
+            weight = weighed[slot]["weight"] if is_top[node] else 0.0
+            relax(table[rows[node]], weight, table[rows[heads[slot]]])
+        node = node + 1 if is_top[node] else tree.subtree_ends[node]
 
 
 def portal_nodes(new_edges: Edges) -> Nodes:
@@ -106,20 +100,31 @@ def portals_of(older: TreeLabels, network: Network, new_edges: Edges) -> Portals
     edges, steps = np.full((2, len(nodes), len(nodes)), np.inf)
     edges[ends, starts] = arcs.weights
     pairs = np.tile(nodes, len(nodes)), nodes.repeat(len(nodes))
-    write_distances(labels, *pairs, np.empty(0), steps.reshape(-1))
+    write_distances(*labels, *pairs, np.empty(0), steps.reshape(-1))
     np.minimum(steps, edges, out=steps)
     _floyd_warshall(between := steps.copy())
 
     hubs = np.unique(np.maximum(starts, ends))  # A new node has the higher code, for all its edges.
+    hubs = np.resize(hubs, padded(len(hubs)))  # A hub that is repeated does no harm.
     sides = range(len(network.sides))
     ancestors = [listed_labels(labels, nodes, 1 - side) for side in sides]
     is_top = np.zeros(network.node_count, np.bool_)
     count = len(tree.depths)
     is_top[:count] = tree.subtree_ends > np.arange(_CELL_NODES, _CELL_NODES + count, dtype=np.int32)
     is_top[ancestors[0].hubs] = True
-    _number_rows(tree, is_top, rows := np.empty(network.node_count, np.int32))
-    tables = np.full((len(sides), np.count_nonzero(is_top), len(hubs)), np.inf)
+    rows, cell_roots = np.empty((2, network.node_count + 1), np.int32)
+    cell_roots = cell_roots[: _number_rows(tree, is_top, rows := rows[:-1], cell_roots)]
+    tables = np.full((len(sides), len(cell_roots), len(hubs)), np.inf)
     for side in sides:
         onward = np.ascontiguousarray(between[:, hubs] if side else between[hubs].T)
-        _fill_table(tree, older.shortcuts, side, ancestors[side], onward, rows, tables[side])
-    return Portals(nodes, edges, steps, rows, tables)
+        _fill_table(
+            tree, older.shortcuts, side, ancestors[side], onward, is_top, rows, tables[side]
+        )
+    return Portals(nodes, edges, steps, rows, *_borders(tree, rows, cell_roots), tables)
+
+
+def _borders(tree: Tree, rows: Codes, cell_roots: Codes) -> tuple[Ints, Codes]:
+    starts = tree.shortcut_offsets[cell_roots]
+    sizes = np.where(cell_roots < 0, 0, tree.shortcut_offsets[cell_roots + 1] - starts)
+    places = places_of(starts, sizes)
+    return offsets_of(sizes), np.column_stack((rows[tree.heads[places]], tree.head_depths[places]))

@@ -18,12 +18,14 @@ from nearwise_server.graphs.index.pages import (
     Pages,
     has_spares,
     is_blank,
+    locate,
     row_at,
     writable_at,
 )
 from nearwise_server.graphs.structure.adjacency import Arcs, row
 from nearwise_server.graphs.structure.network import Network
 from nearwise_server.jit.decorators import inline, kernel
+from nearwise_server.jit.prefetch import prefetch, prefetch_span
 
 # `middle` is the descendant of the lightest triangle, or -1 for an edge. In the middle's row,
 # `to_tail` and `to_head` are the slots of the triangle's two shortcuts.
@@ -35,6 +37,7 @@ SHORTCUT = np.dtype(
 ABOVE_CHANGE, TO_WEIGH, REWEIGHED = 1, 2, 4
 
 _TRIANGLES_A_CALL = 1 << 25
+_ROWS_AHEAD = 4
 
 
 class _Work(NamedTuple):
@@ -66,10 +69,24 @@ def _start_from_edges(tree: Tree, arcs: Arcs, node: int, work: _Work) -> None:
 
 
 @inline
+def _fetch_ahead(tree: Tree, pages: Pages, lower: int) -> None:
+    later, sooner = tree.lower_tails[lower + 2 * _ROWS_AHEAD], tree.lower_tails[lower + _ROWS_AHEAD]
+    prefetch(tree.shortcut_starts, later)
+    prefetch(tree.shortcut_offsets, later)
+    prefetch(tree.head_depths, tree.shortcut_offsets[sooner])
+    for side in range(len(pages.table)):
+        start = locate(pages, side, tree.shortcut_starts[sooner])
+        prefetch_span(pages.pool, start, start + tree.lower_slots[lower + _ROWS_AHEAD] + 1)
+
+
+@inline
 def _try_triangles(tree: Tree, pages: Pages, side: int, node: int, work: _Work) -> int:
     """A tie goes to the lowest middle, so that no shortcut stands for a path with a cycle."""
     count = 0
-    for lower in range(tree.lower_offsets[node], tree.lower_offsets[node + 1]):
+    stop = tree.lower_offsets[node + 1]
+    for lower in range(tree.lower_offsets[node], stop):
+        if lower + 2 * _ROWS_AHEAD < stop:
+            _fetch_ahead(tree, pages, lower)
         middle, to_tail = tree.lower_tails[lower], tree.lower_slots[lower]
         first_leg = pages.pool[shortcuts_at(tree, pages, 1 - side, middle)][to_tail]["weight"]
         second_legs = pages.pool[shortcuts_at(tree, pages, side, middle)]

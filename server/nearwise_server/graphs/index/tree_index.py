@@ -11,11 +11,12 @@ from nearwise_server.core.arrays import Bytes
 from nearwise_server.graphs.index.dissection import Dissection
 from nearwise_server.graphs.index.elimination_tree import Tree, mark_shortcuts
 from nearwise_server.graphs.index.errors import check_size
-from nearwise_server.graphs.index.labels import Labels, TreeLabels
+from nearwise_server.graphs.index.labels import Labels
 from nearwise_server.graphs.index.new_edges import portal_nodes, portals_of
 from nearwise_server.graphs.index.pages import PagePool, Pages, PoolExhausted
 from nearwise_server.graphs.index.shortcuts import REWEIGHED, SHORTCUT, TO_WEIGH, weigh_shortcuts
 from nearwise_server.graphs.index.tree_labels import NeedsDoubles, label_tree
+from nearwise_server.graphs.index.tree_lookups import TreeLabels
 from nearwise_server.graphs.structure.edges import Edges, concatenate_edges
 from nearwise_server.graphs.structure.network import Network
 

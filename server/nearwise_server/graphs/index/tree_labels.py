@@ -10,6 +10,7 @@ import numpy as np
 from nearwise_server.core.arrays import Array, Bools, Bytes, Floats
 from nearwise_server.core.parallel import in_parallel
 from nearwise_server.graphs.index.elimination_tree import Tree, heads_at
+from nearwise_server.graphs.index.min_plus import LANES, relax
 from nearwise_server.graphs.index.pages import (
     PAGE_ENTRIES,
     Draft,
@@ -33,15 +34,8 @@ class NeedsDoubles(Exception):
 
 @inline
 def label_at(tree: Tree, pages: Pages, side: int, node: int) -> slice:
-    return row_at(pages, side, tree.label_starts[node], tree.depths[node] + 1)
-
-
-@inline
-def relax(best: Floats, weight: float, onward: Array) -> None:
-    """Lowers each distance to the weight plus the onward one, where that is less."""
-    for i in range(len(onward)):
-        through = weight + onward[i]
-        best[i] = through if through < best[i] else best[i]
+    """A label is padded with infinities to whole vectors."""
+    return row_at(pages, side, tree.label_starts[node], (tree.depths[node] + LANES) & -LANES)
 
 
 @inline
@@ -78,7 +72,8 @@ def _label_some(
             tree.depths[node],
             shortcuts.pool[shortcuts_at(tree, shortcuts, side, node)],
         )
-        best[:depth], best[depth] = np.inf, 0.0
+        length = (depth + LANES) & -LANES
+        best[:length], best[depth] = np.inf, 0.0
         for slot in range(len(heads)):
             relax(
                 best,
@@ -90,7 +85,7 @@ def _label_some(
             draft.pages.pool[label_at(tree, draft.pages, side, node)], best
         ):
             is_changed[node] = True
-            stored = draft.pages.pool[writable_at(draft, side, tree.label_starts[node], depth + 1)]
+            stored = draft.pages.pool[writable_at(draft, side, tree.label_starts[node], length)]
             for i in range(len(stored)):
                 stored[i] = best[i]
             if stored.itemsize < best.itemsize and _differs(stored, best):

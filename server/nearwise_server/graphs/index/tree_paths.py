@@ -11,18 +11,21 @@ import numpy as np
 
 from nearwise_server.core.arrays import Bools, Floats, Ints
 from nearwise_server.graphs.index.elimination_tree import heads_at, position_of
-from nearwise_server.graphs.index.labels import TreeLabels, by_ancestors, common_prefixes
 from nearwise_server.graphs.index.pages import PAGE_ENTRIES, locate
 from nearwise_server.graphs.index.shortcuts import shortcuts_at
+from nearwise_server.graphs.index.tree_lookups import TreeLabels, by_ancestors, common_prefixes
 from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.scratch import ONE, ZERO, Scratch
 from nearwise_server.jit.decorators import helper, inline, kernel
+from nearwise_server.jit.prefetch import prefetch
 
 _TARGET = -1
+_SHORTCUTS_AHEAD = 12
 
 
 class _Work(NamedTuple):
-    stack: Ints  # Shortcuts to unpack, as made by `_packed`.
+    stack: Ints  # Shortcuts to unpack, as made by `_packed`, each with the node that it leads to.
+    queue: Ints
     left: Floats  # Each portal's distance to the target,
     following: Ints  # and the next portal on its way, or _TARGET.
     is_settled: Bools
@@ -65,40 +68,79 @@ def _best_slot(labels: TreeLabels, side: int, node: int, depth: int) -> int:
     return best
 
 
-@helper
-def _append_leg(
-    labels: TreeLabels, source: int, target: int, stack: Ints, scratch: Scratch, end: int
-) -> int:
-    """Appends the nodes after the source on a path between two positions, along older edges."""
-    tree, shortcuts = labels.tree, labels.shortcuts
-    up, down = common_prefixes(labels, source, target)
-    depth, least = 0, np.inf
+@inline
+def _push_shortcuts(labels: TreeLabels, source: int, target: int, stack: Ints) -> int:
+    """Stacks the shortcuts of a path, each with the node that it leads to. Returns how many."""
+    tree, (up, down) = labels.tree, common_prefixes(labels, source, target)
+    depth, least, size = 0, np.inf, 0
     for i in range(len(up)):
         if np.float64(up[i]) + down[i] <= least:
             depth, least = i, np.float64(up[i]) + down[i]
-    size = 0
-    while target != source and tree.depths[target] > depth:
-        slot = _best_slot(labels, ONE, target, depth)
-        stack[size], size = _packed(target, slot, ONE), size + 1
-        target = tree.heads[heads_at(tree, target)][slot]
-    descent = size
-    while size or source != target:
-        if size <= descent and source != target:
-            slot = _best_slot(labels, ZERO, source, depth)
-            stack[size], size = _packed(source, slot, ZERO), size + 1
-            source = tree.heads[heads_at(tree, source)][slot]
-        size -= 1
-        node, slot, side = stack[size] >> 32, (stack[size] & 0xFFFFFFFF) >> 1, stack[size] & 1
-        while True:
-            shortcut = shortcuts.pool[locate(shortcuts, side, tree.shortcut_starts[node]) + slot]
-            if shortcut["middle"] < 0:
-                break
-            # Either way, a path goes down to the middle and then up again.
-            node, to_tail, to_head = shortcut["middle"], shortcut["to_tail"], shortcut["to_head"]
-            stack[size], size = _packed(node, to_tail if side else to_head, ZERO), size + 1
-            slot, side = to_head if side else to_tail, 1
-        reached = node if side else tree.heads[tree.shortcut_offsets[node] + slot]
-        end = _visit(scratch, end, tree.codes[reached], shortcut["weight"])
+    for side in range(1, -1, -1):
+        node, first = target if side else source, size
+        while source != target and tree.depths[node] > depth:
+            slot = _best_slot(labels, side, node, depth)
+            head = tree.heads[tree.shortcut_offsets[node] + slot]
+            stack[size, 0], stack[size, 1] = _packed(node, slot, side), node if side else head
+            node, size = head, size + 1
+    # The ascent was found from its start, which must be on top.
+    for low in range(first, (first + size) // 2):
+        high = first + size - 1 - low
+        for i in range(2):
+            stack[low, i], stack[high, i] = stack[high, i], stack[low, i]
+    return size
+
+
+@inline
+def _address(labels: TreeLabels, packed: int) -> int:
+    start = labels.tree.shortcut_starts[np.uint64(packed >> 32)]
+    return locate(labels.shortcuts, packed & 1, start) + ((packed & 0xFFFFFFFF) >> 1)
+
+
+@inline
+def _halves(labels: TreeLabels, packed: int, address: int) -> tuple[int, int]:
+    """Returns a triangle's shortcut down to its middle, and the one up from there."""
+    shortcut = labels.shortcuts.pool[np.uint64(address)]
+    middle, to_tail, to_head = shortcut["middle"], shortcut["to_tail"], shortcut["to_head"]
+    down, up = (to_head, to_tail) if packed & 1 else (to_tail, to_head)
+    return _packed(middle, down, ONE), _packed(middle, up, ZERO)
+
+
+@inline
+def _fetch_triangles(labels: TreeLabels, work: _Work, size: int) -> None:
+    """Unpacking in order would wait for memory at every node. Breadth first, the waits overlap."""
+    queue, pool, taken = work.queue, labels.shortcuts.pool, 0
+    for i in range(size):
+        queue[i] = work.stack[i, 0]
+    while taken < size < len(queue) - 2:
+        if taken + _SHORTCUTS_AHEAD < size:
+            prefetch(pool, _address(labels, queue[taken + _SHORTCUTS_AHEAD]))
+        address = _address(labels, queue[taken])
+        queue[size], queue[size + 1] = _halves(labels, queue[taken], address)
+        middle = pool[np.uint64(address)]["middle"]
+        prefetch(labels.tree.shortcut_starts, max(middle, 0))
+        prefetch(labels.tree.codes, max(middle, 0))
+        size, taken = size + 2 * (middle >= 0), taken + 1
+
+
+@helper
+def _append_leg(
+    labels: TreeLabels, source: int, target: int, work: _Work, scratch: Scratch, end: int
+) -> int:
+    """Appends the nodes after the source on a path between two positions, along older edges."""
+    stack, pool = work.stack, labels.shortcuts.pool
+    size = _push_shortcuts(labels, source, target, stack)
+    _fetch_triangles(labels, work, size)
+    while size:
+        packed, reached = stack[size - 1, 0], stack[size - 1, 1]
+        address = _address(labels, packed)
+        if pool[address]["middle"] < 0:
+            end = _visit(scratch, end, labels.tree.codes[reached], pool[address]["weight"])
+            size -= 1
+        else:
+            stack[size, 0], stack[size - 1, 0] = _halves(labels, packed, address)
+            stack[size, 1] = pool[address]["middle"]
+            size += 1
     return end
 
 
@@ -148,7 +190,7 @@ def _write_paths(
             if is_between_portals and portals.edges[portal, last] == portals.steps[portal, last]:
                 end = _visit(scratch, end, portals.nodes[portal], portals.edges[portal, last])
             else:
-                end = _append_leg(labels, here, there, work.stack, scratch, end)
+                end = _append_leg(labels, here, there, work, scratch, end)
             if portal == _TARGET:
                 break
             here, last, portal = there, portal, work.following[portal]
@@ -163,6 +205,9 @@ def write_tree_paths(
 ) -> int:
     """Writes each pair's path and its size. Returns how many fitted in `scratch.found`."""
     count = len(labels.portals.nodes)
-    stack = np.empty(2 * PAGE_ENTRIES, np.int64)  # A descent, and the unpacking of one shortcut.
-    work = _Work(stack, np.empty(count), np.empty(count, np.int64), np.empty(count, np.bool_))
+    # An ascent, a descent and the unpacking of a shortcut are each shorter than a label.
+    stack, queue = np.empty((3 * PAGE_ENTRIES, 2), np.int64), np.empty(2 * PAGE_ENTRIES, np.int64)
+    work = _Work(
+        stack, queue, np.empty(count), np.empty(count, np.int64), np.empty(count, np.bool_)
+    )
     return _write_paths(labels, sources, targets, work, scratch, counts)
