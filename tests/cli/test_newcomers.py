@@ -21,7 +21,7 @@ def test_lines_of_text_can_be_shown_with_their_hits(read, plain):
     content = 'Acme, Ltd\n\n"Bolt" & Sons\n'
     data = read(content, "names.txt", file_type="lines")
     assert plain(data) == {1: "Acme, Ltd", 2: '"Bolt" & Sons'}
-    assert "--label 'text'" in data.notes[0]
+    assert "--with-text" in data.notes[0]
     shown = read(content, "names.txt", file_type="lines", label=["text"])
     assert shown.metadata["text"].to_list() == ["Acme, Ltd", '"Bolt" & Sons']
     assert read(content, file_type="lines", id="text").ids[0] == "Acme, Ltd"
