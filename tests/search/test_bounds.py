@@ -1,4 +1,4 @@
-"""No row scores better than the bound that the filter gives it, nor than its block's."""
+"""No row scores better than the bound that the prefilter gives it, nor than its block's."""
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from nearwise_server.catalog.collections import edits
 from nearwise_server.catalog.collections.collection import COLLECTION, Config
 from nearwise_server.items.batch import Batch, Form
 from nearwise_server.items.text import Analyzer
+from nearwise_server.measures.bounds import UNBOUNDED
 from nearwise_server.measures.scorer import Side, score
 from nearwise_server.prefilter.best_first import bound_at, describe_query
 from nearwise_server.prefilter.index import BLOCK
@@ -48,7 +49,7 @@ def batch_of(items, dense):
     return Batch(offsets, features, None, weights, np.full(len(items), Form.WEIGHTS, np.uint8))
 
 
-def assert_bounded(snapshot, case, queries):
+def assert_bounded(snapshot, case, queries, are_ordinary):
     message = measure_pb2.Measure()
     write_measure(message, case.name, case.parameters | {"transform": "none"})
     bound = bind(snapshot, decode_measure(message), [Operand("query", queries)])
@@ -64,6 +65,10 @@ def assert_bounded(snapshot, case, queries):
         scores = score(bound.scorer.formula, side, lefts, Side(segment.rows, str), rights)
         beaten = plan.formula.sign * scores > limits.ravel()
         assert not (beaten & segment.allowed[rights]).any(), case
+        # No bound sees the positions that `dimension` adds past the end of a dense vector.
+        is_padded = snapshot.dense and plan.formula.dimension > FEATURES
+        if are_ordinary and plan.projection != UNBOUNDED and not is_padded:
+            assert np.isfinite(limits.ravel()[np.isfinite(scores)]).all(), case
 
 
 @pytest.mark.parametrize(("kind", "style"), STOCKS)
@@ -81,4 +86,4 @@ def test_bounds_hold_while_statistics_move_under_an_index(kind, style):
         if case.takes(style, dense):
             queries = batch_of(random_items(random, style, QUERIES), dense)
             for state in (first, grown, shrunk, first):
-                assert_bounded(state.snapshot, case, queries)
+                assert_bounded(state.snapshot, case, queries, style != "extreme")

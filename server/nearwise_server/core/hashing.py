@@ -27,12 +27,17 @@ def table_capacity(table: Codes) -> int:
 
 
 @inline
-def _slot(table: Codes, keys: Array, key: int) -> np.uint64:
-    """Returns the slot that holds a key, or the empty one where it belongs."""
+def home_of(table: Codes, key: int) -> np.uint64:
+    """Returns the slot at which the search for a key starts."""
     mixed = (np.uint64(key) ^ np.uint64(table[0])) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    mask, one = np.uint64(len(table) - 2), np.uint64(1)
-    slot = (mixed >> np.uint64(32) & mask) + one
+    return (mixed >> np.uint64(32) & np.uint64(len(table) - 2)) + np.uint64(1)
+
+
+@inline
+def _slot(table: Codes, keys: Array, key: int) -> np.uint64:
+    """Returns the slot that holds a key, or the empty one where it belongs."""
+    slot, mask, one = home_of(table, key), np.uint64(len(table) - 2), np.uint64(1)
     while table[slot] and keys[np.uint32(table[slot] - 1)] != key:
         slot = (slot & mask) + one
     return slot

@@ -85,6 +85,14 @@ def matches(builder: Any, lanes: Any, value: Any) -> Any:
     return builder.bitcast(equal, ir.IntType(LANES))
 
 
+@operation(types.uint64)
+def between(builder: Any, lanes: Any, low: Any, high: Any) -> Any:
+    """(lanes, low, high): a bit for each lane from `low` to `high`, both included."""
+    above = builder.sub(lanes, _splat(builder, low))
+    within = builder.icmp_unsigned("<=", above, _splat(builder, builder.sub(high, low)))
+    return builder.bitcast(within, ir.IntType(LANES))
+
+
 @operation(types.int64)
 def lowest_bit(builder: Any, bits: Any) -> Any:
     """(bits): the position of the lowest bit that is set."""

@@ -85,15 +85,18 @@ def affinity(formula: Formula, signed: bool) -> Bound:
     """For a divergence that is at least a known multiple of the squared Hellinger distance."""
     if formula.dense or not formula.smoothing:
         return Bound(b.ROOT_SHARES, b.BY_AFFINITY)
-    return NO_BOUND
+    # A caller's background comes afresh with each call, so no index of it would be used twice.
+    return Bound(b.GAPS, b.BY_AFFINITY) if formula.unseen_weight else NO_BOUND
 
 
 def likelihood(formula: Formula, signed: bool) -> Bound:
     """For a divergence that is linear in the logarithms of the stored probabilities."""
-    if formula.reverse:
-        return affinity(formula, signed)
     if formula.dense or not formula.smoothing:
-        return Bound(b.LOG_SHARES, b.BY_LIKELIHOOD)
+        return (
+            affinity(formula, signed) if formula.reverse else Bound(b.LOG_SHARES, b.BY_LIKELIHOOD)
+        )
     if not formula.unseen_weight:  # A caller's background may have zeros.
         return NO_BOUND
+    if formula.reverse:
+        return Bound(b.OWN_SHARES, b.BY_LIKELIHOOD) if formula.code == f.KL else NO_BOUND
     return Bound(b.LOG_COUNTS if formula.smoothing == f.ADDITIVE else b.LOG_LIFTS, b.BY_LIKELIHOOD)

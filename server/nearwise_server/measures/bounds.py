@@ -23,12 +23,14 @@ ROOT_SHARES = 4  # Square roots of probabilities; 1.
 LOG_SHARES = 5  # Logarithms of probabilities, raised by LOG_FLOOR; 0.
 LOG_COUNTS = 6  # ln(1 + count / alpha); the support times the row's divergence from uniform.
 LOG_LIFTS = 7  # The same against a collection's background; the row's divergence from that.
-SATURATED = 8  # BM25's saturated frequencies; 0.
+SATURATED = 8  # BM25's saturated frequencies; the row's length, which only orders the rows.
+OWN_SHARES = 9  # The part of each probability that is not smoothing; KL from the background.
+GAPS = 10  # How far each probability is from its smoothing alone; about half their squared norm.
 # These two are made in a `CentredSpace`, and not by `projections.py`.
-CENTRED = 9  # Coordinates; their norm.
+CENTRED = 11  # Coordinates; their norm.
 # Maps a distance d to r / (r + d), so that larger is nearer, and takes that for the dot product.
 # The query's size is r, which bounds the query's norm.
-CLOSENESS = 10
+CLOSENESS = 12
 
 # The functions that turn a dot product and two sizes into the best possible score.
 NO_LIMIT = 0
@@ -36,8 +38,8 @@ BY_COUNTS = 1  # The measure itself, on two sets of these sizes.
 BY_DOT = 2  # The dot product itself.
 BY_COSINE = 3  # dot / (a b).
 BY_TANIMOTO = 4  # dot / (a^2 + b^2 - dot).
-BY_AFFINITY = 5  # A multiple of the squared Hellinger distance, 1 - dot.
-BY_LIKELIHOOD = 6  # The query's offset, less the dot product, plus a b.
+BY_LIKELIHOOD = 5  # The query's offset, less the dot product, plus a b.
+BY_AFFINITY = 6  # A function of the same, which for Hellinger is the squared distance.
 BY_NORM = 7  # A norm of the difference between the two vectors.
 
 # Smaller probabilities count as exp(-LOG_FLOOR), which keeps the projection non-negative.
@@ -52,8 +54,8 @@ class Numbers(NamedTuple):
     """What a bound needs from a row besides its vector."""
 
     size: float  # NaN if the weights are too extreme to be bounded.
-    # For a query under KL, the part of the score that is the same for every row. Under a norm,
-    # the least ratio of the distance to that between the vectors.
+    # For a query under a divergence, the part of the score that is the same for every row.
+    # Under a norm, the least ratio of the distance to that between the vectors.
     offset: float
 
 
@@ -63,9 +65,8 @@ def divides_by_size(formula: Formula) -> bool:
 
 
 @inline
-def _best_divergence(formula: Formula, affinity: float) -> float:
-    """Bounds a divergence by the sum of sqrt(x y), with which one minus it is Hellinger squared."""
-    squared = max(1 - affinity - _SLACK, 0.0)
+def _best_divergence(formula: Formula, squared: float) -> float:
+    """Bounds a divergence from the squared Hellinger distance, or from what `GAPS` gives for it."""
     if formula.code == f.TOTAL_VARIATION:
         return squared
     if formula.code == f.HELLINGER:
@@ -104,7 +105,7 @@ def _best_score(
     if formula.bound == BY_COSINE:
         return dot / max(query.size * size + formula.shrink, 1e-300)
     if formula.bound == BY_AFFINITY:
-        return _best_divergence(formula, dot)
+        return _best_divergence(formula, max(query.offset - dot + size * query.size - _SLACK, 0.0))
     if formula.bound == BY_LIKELIHOOD:
         nats = query.offset - dot + size * query.size
         return (nats - _SLACK * (LOG_FLOOR + dot)) / formula.log_base

@@ -138,7 +138,7 @@ def absent_entropy(formula: Formula, pair: Pair, count: int, background: Backgro
 
 
 @inline
-def _js_term(p: float, q: float) -> float:
+def js_term(p: float, q: float) -> float:
     both = p + q
     inverse = 1 / max(both, _TINY)
     gap = ((p - q) * inverse) ** 2
@@ -154,7 +154,7 @@ def _bounded_divergence(formula: Formula, pair: Pair, count: int) -> tuple[float
     is_js = formula.code in (f.JS, f.JS_DISTANCE)
     if is_js:
         for i in range(len(terms)):
-            terms[i] = _js_term(u[i], v[i])
+            terms[i] = js_term(u[i], v[i])
     elif formula.code == f.HELLINGER:
         for i in range(len(terms)):
             terms[i] = (math.sqrt(u[i]) - math.sqrt(v[i])) ** 2 / 2

@@ -1,5 +1,6 @@
 """Binds a measure to the values that it takes from a collection or from the caller."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from nearwise_server.measures.tables import gower_fields, vector_table
 # Values for fields of a `Formula`.
 _Fields = dict[str, Any]
 
+# ln(1 + frequency), for all but the commonest features.
+_LOG_FREQUENCIES = np.log1p(np.arange(1 << 15))
 _NO_ITEMS = Statistics(0, np.empty(0, np.int32), 0, LocalShares(()))
 
 
@@ -56,18 +59,21 @@ def fit(
         changes["dimension"] = float(width)
     if statistics:
         changes["frequencies"] = statistics.frequencies
-        changes["live_features"] = float(statistics.live_features)
-        changes |= {} if checks_only else _fitted(measure, statistics)
+        changes["item_count"] = float(statistics.item_count)
+        if formula.smoothing or formula.dimension or "dimension" in changes:
+            changes["live_features"] = float(statistics.live_features)
+        changes |= {} if checks_only else _fitted(measure, statistics, dense)
     elif measure.is_tfidf or formula.code == f.BM25:
         needy = "weighting tfidf" if measure.is_tfidf else measure.name
         raise InvalidInput(f"{needy} takes its statistics from a collection; compare within one")
     if formula.smoothing and measure.smoothing and measure.smoothing.background:
         changes |= _background(
-            _given_background(measure.smoothing.background, space, width * dense)
+            measure, _given_background(measure.smoothing.background, space, width * dense)
         )
     if measure.scaling or "weights" in measure.parameters or formula.code == f.MAHALANOBIS:
         changes["table"] = vector_table(measure, source, space, dense, width)
-    return Scorer(measure, formula._replace(**changes), space)
+    journal = statistics.journal if statistics and measure.is_tfidf else None
+    return Scorer(measure, formula._replace(**changes), space, (), journal)
 
 
 def check_reads_records(measure: Measure, are_records: bool) -> None:
@@ -100,18 +106,21 @@ def _check_columns(measure: Measure, statistics: Statistics | None, width: int) 
             )
 
 
-def _fitted(measure: Measure, statistics: Statistics) -> _Fields:
-    if measure.is_tfidf:
+def _fitted(measure: Measure, statistics: Statistics, dense: bool) -> _Fields:
+    if measure.is_tfidf and dense:
         return _feature_weights(statistics.idf)
+    if measure.is_tfidf:
+        unseen = math.log1p(statistics.item_count) + 1
+        return {"feature_weights": _LOG_FREQUENCIES, "unseen_weight": unseen, "by_frequency": True}
     if measure.spec.code == f.BM25:
         length, scale = statistics.mean_length
-        return _feature_weights(statistics.bm25_idf) | {
+        return {
             "mean_length": length,
             "length_scale": scale,
         }
     if measure.formula.smoothing in (f.DIRICHLET, f.JELINEK_MERCER):
         unused = len(statistics.frequencies) - statistics.live_features
-        return _background(statistics.background, unused + 1)
+        return _background(measure, statistics.background, unused + 1)
     return {}
 
 
@@ -120,7 +129,9 @@ def _feature_weights(values: Floats) -> _Fields:
     return {"feature_weights": values, "unseen_weight": float(values[-1])}
 
 
-def _background(weights: Floats, not_live: int = 0) -> _Fields:
+def _background(measure: Measure, weights: Floats, not_live: int = 0) -> _Fields:
+    if measure.spec.code != f.CROSS_ENTROPY:
+        return _feature_weights(weights)
     information = weights * np.log(np.where(weights > 0, weights, 1))
     live_information = float(information.sum() - not_live * information[-1])
     return _feature_weights(weights) | {"background_information": live_information}

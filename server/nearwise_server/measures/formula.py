@@ -45,6 +45,9 @@ class Formula(NamedTuple):
     # Each feature's IDF or background weight. Gower keeps the positions of ordinal levels here.
     feature_weights: Floats = np.empty(0)
     unseen_weight: float = 1.0  # Of a feature past the end of `feature_weights`.
+    # Whether a feature's weight is instead `unseen_weight` less feature_weights[its frequency].
+    by_frequency: bool = False
+    item_count: float = 0.0
     # The sum of w ln w over the background weights of the live features.
     background_information: float = 0.0
     frequencies: Codes = np.empty(0, np.int32)  # How many live items have each feature.

@@ -12,6 +12,7 @@ from nearwise_server.core.arrays import Codes, Floats
 from nearwise_server.items.rows import Rows
 from nearwise_server.jit.decorators import helper, inline
 from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.logarithm import log
 
 # Products of four weights in this range, and sums of them, neither overflow nor vanish.
 SMALLEST_ORDINARY, LARGEST_ORDINARY = 1e-60, 1e60
@@ -76,13 +77,20 @@ def _copy(rows: Rows, row: int, pair: Pair, target: Floats) -> int:
 
 
 @inline
-def feature_weight(formula: Formula, feature: int) -> float:
+def frequency_of(formula: Formula, feature: int) -> int:
     at = np.uint32(feature)
-    return (
-        float(formula.feature_weights[at])
-        if at < len(formula.feature_weights)
-        else formula.unseen_weight
-    )
+    return int(formula.frequencies[at]) if at < len(formula.frequencies) else 0
+
+
+@inline
+def feature_weight(formula: Formula, feature: int) -> float:
+    """IDF is worked out from the frequency, since a table by feature would not outlive a write."""
+    table = formula.feature_weights
+    if not formula.by_frequency:
+        at = np.uint32(feature)
+        return float(table[at]) if at < len(table) else formula.unseen_weight
+    at = np.uint32(frequency_of(formula, feature))
+    return formula.unseen_weight - float(table[at] if at < len(table) else log(1.0 + at))
 
 
 @inline
@@ -132,9 +140,7 @@ def support_size(formula: Formula, pair: Pair, count: int) -> float:
         return float(count)
     unseen = 0
     for i in range(count):
-        feature = np.uint32(pair.features[i])
-        if feature >= len(formula.frequencies) or formula.frequencies[feature] == 0:
-            unseen += 1
+        unseen += frequency_of(formula, pair.features[i]) == 0
     return formula.live_features + unseen
 
 
@@ -150,6 +156,18 @@ def total(values: Floats) -> float:
         result += (a + c) + (b + d)
     for value in values[whole:]:
         result += value
+    return result
+
+
+@inline
+def total_in_order(values: Floats, scale: float) -> float:
+    """Returns the total of values times a power of two. It does not depend on where zeros are."""
+    result = 0.0
+    for start in range(0, len(values), IN_ORDER):
+        run = 0.0
+        for value in values[start : start + IN_ORDER]:
+            run += value * scale
+        result += run
     return result
 
 

@@ -9,10 +9,12 @@ from nearwise_server.items.rows import Rows
 from nearwise_server.jit.decorators import helper, inline, kernel
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.bounds import (
+    GAPS,
     LOG_COUNTS,
     LOG_FLOOR,
     LOG_LIFTS,
     LOG_SHARES,
+    OWN_SHARES,
     PRESENCE,
     ROOT_SHARES,
     ROOTS,
@@ -22,10 +24,16 @@ from nearwise_server.measures.bounds import (
     Numbers,
 )
 from nearwise_server.measures.differences import standardize
-from nearwise_server.measures.distributions import absent_entropy, background_of, smooth
+from nearwise_server.measures.distributions import background_of, smooth
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import Pair, inner, is_ordinary, load, peak, total
-from nearwise_server.measures.vectors import centre, saturate, weigh
+from nearwise_server.measures.smoothed_projections import (
+    project_gaps,
+    project_log_counts,
+    project_log_lifts,
+    project_reverse_kl,
+)
+from nearwise_server.measures.vectors import bm25_idf, centre, half_saturation, saturated, weigh
 
 
 @inline
@@ -82,47 +90,6 @@ def _project_shares(
     return Numbers(1 / background.support, math.log(background.support) - entropy)
 
 
-@inline
-def _project_log_counts(formula: Formula, pair: Pair, count: int) -> float:
-    """Its size grows with the support, so one found for a smaller support is still safe."""
-    x, u = pair.x[:count], pair.u[:count]
-    for i in range(count):
-        u[i] = math.log1p(x[i] / formula.strength)
-    support = formula.dimension if formula.dimension else formula.live_features
-    return support * math.log1p(total(x) / (formula.strength * support)) - total(u)
-
-
-@inline
-def _project_log_lifts(formula: Formula, pair: Pair, count: int, is_query: bool) -> Numbers:
-    """Writes ln y as ln(prior * background), plus a lift that is 0 on absent features."""
-    background = background_of(formula, pair, count)
-    x, u, shares, terms = pair.x, pair.u[: count + 1], pair.feature_weights, pair.terms[: count + 1]
-    side = smooth(formula, background.support, x[: count + 1], shares, u)
-    prior = side.prior / side.prior_total
-    if is_query:
-        # The query's unseen features thin the background, which raises the lifts by this at most.
-        stored_support = formula.dimension if formula.dimension else formula.live_features
-        thinning = background.weight / (1 + (stored_support - 1) * formula.unseen_weight)
-        for i in range(count + 1):
-            terms[i] = (
-                u[i] * np.log((u[i] if formula.code == f.KL else 1) / shares[i]) if u[i] else 0
-            )
-            if i == count and u[i] and formula.code != f.KL:
-                terms[i] += u[i] * absent_entropy(formula, pair, count, background)
-            u[i] = x[i] / side.own_total * side.own * thinning
-        numbers = Numbers(1.0, total(terms))
-    else:
-        for i in range(count):
-            u[i] = np.log1p(x[i] / side.own_total * side.own / (prior * shares[i]))
-        # No query leans on the background by more than this.
-        leaning = prior if formula.smoothing == f.JELINEK_MERCER else 1.0
-        numbers = Numbers(-np.log(prior) - leaning * inner(u, shares, terms[:count]), 0.0)
-    if math.isfinite(numbers.size + numbers.offset):
-        return numbers
-    u[:] = 0.0
-    return Numbers(math.nan, 0.0)
-
-
 @helper
 def project(
     formula: Formula, projection: int, rows: Rows, row: int, is_query: bool, pair: Pair
@@ -142,16 +109,19 @@ def project(
     if projection in (VALUES, ROOTS):
         return Numbers(_project_values(formula, projection, pair, count, is_query), 0.0)
     if projection == LOG_COUNTS and not is_query:
-        return Numbers(_project_log_counts(formula, pair, count), 0.0)
+        return Numbers(project_log_counts(formula, pair, count), 0.0)
     if projection == LOG_LIFTS:
-        return _project_log_lifts(formula, pair, count, is_query)
+        return project_log_lifts(formula, pair, count, is_query)
+    if projection == OWN_SHARES:
+        return project_reverse_kl(formula, pair, count, is_query)
+    if projection == GAPS:
+        return project_gaps(formula, pair, count, is_query)
     if projection != SATURATED:
         return _project_shares(formula, projection, pair, count, is_query)
-    if is_query:
-        inner(x, pair.feature_weights[:count], u)
-    else:
-        saturate(formula, x, u)
-    return Numbers(0.0, 0.0)
+    half_way = half_saturation(formula, x)
+    for i in range(count):
+        u[i] = x[i] * bm25_idf(formula, pair.features[i]) if is_query else saturated(half_way, x[i])
+    return Numbers(total(x), 0.0)
 
 
 @kernel

@@ -1,7 +1,7 @@
-"""Cosine and Tanimoto of one sparse query against many rows, without merging each pair.
+"""Cosine, Tanimoto and BM25 of one sparse query against many rows, without aligning each pair.
 
-The query is scattered over an array by feature, so a row is read once. The three products take the
-definition's terms in the definition's order, and the scores have the same bits.
+For the first two, the query is scattered over an array by feature, so a row is read once. Every sum
+takes the definition's terms in the definition's order, and the scores have the same bits.
 """
 
 import numpy as np
@@ -12,7 +12,12 @@ from nearwise_server.jit.decorators import helper, inline
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import feature_weight
-from nearwise_server.measures.vectors import score_products, term_frequency
+from nearwise_server.measures.vectors import (
+    bm25_term,
+    half_saturation,
+    score_products,
+    term_frequency,
+)
 
 NO_SCATTER: Floats = np.empty(0)
 
@@ -59,3 +64,19 @@ def score_scattered(formula: Formula, scatter: Floats, own: float, rows: Rows, r
         uv += scatter[min(np.uint32(rows.features[np.uint64(entry)]), last)] * weight
         vv += weight * weight
     return score_products(formula, uv, own, vv, formula.shrink)[0] + 0.0
+
+
+@helper
+def score_bm25(formula: Formula, queries: Rows, query: int, rows: Rows, row: int) -> float:
+    """Holds for at most `IN_ORDER` weights in the pair."""
+    start, stop = rows.offsets[row], rows.offsets[row + 1]
+    features, weights = rows.features[start:stop], rows.weights[start:stop]
+    half_way, score = half_saturation(formula, weights), 0.0
+    for entry in range(queries.offsets[query], queries.offsets[query + 1]):
+        feature, at, left = queries.features[entry], 0, len(features)
+        while left > 1:  # A binary search without a branch to mispredict.
+            at += (left >> 1) * (features[np.uint64(at + (left >> 1))] <= feature)
+            left -= left >> 1
+        if left and features[at] == feature:
+            score += bm25_term(formula, feature, half_way, queries.weights[entry], weights[at])
+    return score

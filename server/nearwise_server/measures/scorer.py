@@ -23,6 +23,7 @@ from nearwise_server.items.rows import (
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.definition import score_pairs
 from nearwise_server.measures.formula import Formula
+from nearwise_server.measures.journal import Journal
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.pair import new_pair
 from nearwise_server.measures.registry import Family
@@ -54,6 +55,7 @@ class Scorer:
     formula: Formula
     space: FeatureSpace
     attributes: Attributes = ()  # The columns, if the items are records.
+    journal: Journal | None = None  # Of the statistics in the formula.
 
     @lazy
     def signed_traits(self) -> int:

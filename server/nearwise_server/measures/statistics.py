@@ -70,11 +70,6 @@ class Statistics:
         return np.log((1 + self.item_count) / (1 + frequencies)) + 1
 
     @lazy
-    def bm25_idf(self) -> Floats:
-        frequencies: Floats = np.append(self.frequencies, 0.0)
-        return np.log1p((self.item_count - frequencies + 0.5) / (frequencies + 0.5))
-
-    @lazy
     def mean_length(self) -> tuple[float, float]:
         """The mean total weight of an item times a scale, and that scale."""
         weight, scale = sum(self.shares.map(_total_weight)), 1.0

@@ -11,7 +11,16 @@ from nearwise_server.core.arrays import Floats
 from nearwise_server.jit.decorators import helper, inline
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.pair import Pair, inner, peak, scale_for, three_products, total
+from nearwise_server.measures.pair import (
+    Pair,
+    frequency_of,
+    inner,
+    peak,
+    scale_for,
+    three_products,
+    total,
+    total_in_order,
+)
 
 # The measures that `sets` defines.
 SETS = (f.JACCARD, f.DICE, f.OVERLAP, f.CONTAINMENT, f.TVERSKY, f.SMC)
@@ -195,21 +204,33 @@ def hamming(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
     return total(terms) / positions, 1 / positions
 
 
-@helper
-def saturate(formula: Formula, raw: Floats, saturated: Floats) -> None:
-    """Applies BM25's saturation to a document's term frequencies."""
-    for i in range(len(raw)):
-        saturated[i] = raw[i] * formula.length_scale
-    k1, b = formula.alpha, formula.beta
-    half_way = k1 * (1 - b + b * (total(saturated) / formula.mean_length)) if k1 and b else k1
-    for i in range(len(raw)):
-        saturated[i] = 1 / (1 + half_way / raw[i]) if raw[i] else 0.0
+@inline
+def half_saturation(formula: Formula, raw: Floats) -> float:
+    """Returns the term frequency at which BM25 gives half the IDF, in one document."""
+    k1, b, length = formula.alpha, formula.beta, total_in_order(raw, formula.length_scale)
+    return k1 * (1 - b + b * (length / formula.mean_length)) if k1 and b else k1
+
+
+@inline
+def saturated(half_way: float, frequency: float) -> float:
+    return 1 / (1 + half_way / frequency) if frequency else 0.0
+
+
+@inline
+def bm25_idf(formula: Formula, feature: int) -> float:
+    """In Lucene's form."""
+    frequency = frequency_of(formula, feature)
+    return math.log1p((formula.item_count - frequency + 0.5) / (frequency + 0.5))
+
+
+@inline
+def bm25_term(formula: Formula, feature: int, half_way: float, x: float, y: float) -> float:
+    return x * (saturated(half_way, y) * bm25_idf(formula, feature)) if x and y else 0.0
 
 
 @inline
 def bm25(formula: Formula, pair: Pair, count: int) -> tuple[float, float]:
-    x, v, idf = pair.x[:count], pair.v[:count], pair.feature_weights[:count]
-    saturate(formula, pair.y[:count], v)
+    half_way, terms = half_saturation(formula, pair.y[:count]), pair.terms[:count]
     for i in range(count):
-        v[i] *= idf[i]
-    return inner(x, v, pair.terms[:count]), 1.0
+        terms[i] = bm25_term(formula, pair.features[i], half_way, pair.x[i], pair.y[i])
+    return total_in_order(terms, 1.0), 1.0

@@ -18,7 +18,7 @@ from nearwise_server.measures.centred_space import CentredSpace, norm_ratio
 from nearwise_server.measures.differences import add_gaps
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import LARGEST_ORDINARY, SMALLEST_ORDINARY
-from nearwise_server.prefilter.dense_products import level_of, multiplied
+from nearwise_server.prefilter.dense_products import TOP_LEVEL, multiplied
 from nearwise_server.prefilter.index import (
     BLOCK,
     NO_TERMS,
@@ -86,7 +86,8 @@ def _build(formula: Formula, space: CentredSpace, rows: Rows, chosen: Ints | Non
     else:
         vectors, scales, sizes = _clipped(points), np.ones(len(order)), np.ones(len(order))
     positions = (order if chosen is None else chosen[order]).astype(np.int32)
-    return SegmentIndex(layout_of(formula, positions, scales, sizes), NO_TERMS, tiled(vectors))
+    tiles = tiled(vectors.view(np.int32))
+    return SegmentIndex(layout_of(formula, positions, scales, sizes), NO_TERMS, tiles)
 
 
 def _directions(points: Floats) -> tuple[Array, Floats, Floats]:
@@ -102,17 +103,22 @@ def _clipped(points: Floats) -> Array:
     return np.clip(points, -_FARTHEST, _FARTHEST, out=points).astype(np.float32)
 
 
-def products_with(formula: Formula, centred: CentredIndex, queries: Rows) -> DenseProducts:
+def products_with(
+    formula: Formula, centred: CentredIndex, queries: Rows, on_all_cores: bool
+) -> DenseProducts:
     space, vectors = centred.space, centred.indexed.vectors
     points = space.coordinates(queries)
     if space.norm == Norm.SQUARES:
         narrow, norms, sizes = _directions(points)
-        products = multiplied(narrow, vectors)
+        products = multiplied(narrow, vectors, on_all_cores=on_all_cores)
     else:
         narrow, norms = _clipped(points), np.ones(len(points))
         sizes, columns = _reaches(formula, space, points)
         products = np.empty((len(points), len(vectors)), np.uint16)
-        tiles, scratch = vectors.reshape(-1, space.width, BLOCK), np.empty((2, BLOCK), np.float32)
+        tiles, scratch = (
+            vectors.view(np.float32).reshape(-1, space.width, BLOCK),
+            np.empty((2, BLOCK), np.float32),
+        )
         reaches = sizes.astype(np.float32)
         _fill_closeness(int(space.norm), narrow, reaches, columns, tiles, scratch, products)
     return DenseProducts(
@@ -135,6 +141,13 @@ def _reaches(formula: Formula, space: CentredSpace, points: Floats) -> tuple[Flo
     lopsided = columns[0].min(initial=1, where=columns[0] > 0) < 1 / _WIDEST_RATIO
     reaches[(reaches > _WIDEST_RATIO) | lopsided] = np.nan
     return reaches, columns.astype(np.float32)
+
+
+@inline
+def _level_of(closeness: float) -> np.int32:
+    """Rounds down, and gives 0 for NaN."""
+    level, highest = closeness * np.float32(TOP_LEVEL), np.float32(65535)
+    return np.int32((level if level < highest else highest) if level > 0 else np.float32(0))
 
 
 @inline
@@ -162,7 +175,7 @@ def _fill_closeness(
 ) -> None:
     """Writes reach / (reach + norm), rounded up. A tile stays in cache for all the queries."""
     sums, counted, width = scratch[0], scratch[1], queries.shape[1]
-    rounding = np.float32((width + 8) * 2.0**-23)
+    rounding = np.float32((2 * width + 12) * 2.0**-23)
     for tile in range(len(tiles)):
         for q in range(len(queries)):
             for i in range(BLOCK):
@@ -176,4 +189,4 @@ def _fill_closeness(
                     _add_weighted_gaps(value, columns[0, column], blind, stored, sums, counted)
             closeness, reach = products[q, tile * BLOCK : (tile + 1) * BLOCK], reaches[q]
             for i in range(BLOCK):
-                closeness[i] = level_of(reach / (reach + sums[i] / counted[i]) + rounding)
+                closeness[i] = _level_of(reach / (reach + sums[i] / counted[i]) + rounding)

@@ -8,6 +8,7 @@ import numpy as np
 from nearwise_server.core.arrays import Array, Bytes, Codes, Floats, Ints, offsets_of
 from nearwise_server.core.hashing import empty_table, insert_all
 from nearwise_server.core.keys import factorize
+from nearwise_server.core.parallel import spans
 from nearwise_server.items.rows import Rows
 from nearwise_server.jit.decorators import kernel
 from nearwise_server.jit.simd_u16 import LANES, byte_of
@@ -15,6 +16,7 @@ from nearwise_server.measures import bounds
 from nearwise_server.measures.formula import Formula
 from nearwise_server.measures.pair import SMALLEST_ORDINARY, new_pair
 from nearwise_server.measures.projections import project_rows
+from nearwise_server.prefilter.copies import NO_COPIES, originals_of
 
 # Rows are bounded, and passed over, this many at a time.
 BLOCK = 2 * LANES
@@ -23,6 +25,9 @@ STEPS = 255
 # What presence is stored as. Times a query weight of 2, over 256, it counts exactly.
 PRESENT = 128
 NO_COLUMN = -1
+# A dense vector is scaled to this norm and rounded, so that no sum of products overflows int32.
+UNIT_LENGTH = 32500
+_VALUES_PER_STEP = 1 << 16
 
 # A feature in more than this share of rows is quicker to add as a column of bytes.
 _COLUMN_SHARE = 1 / 64
@@ -43,6 +48,8 @@ class Layout(NamedTuple):
     # For each block, numbers whose bound is at least that of any of its rows.
     block_scales: Floats
     block_sizes: Floats
+    # For each position, a number that only copies of one row share. Empty if there are few copies.
+    originals: Codes
 
 
 class Terms(NamedTuple):
@@ -52,7 +59,7 @@ class Terms(NamedTuple):
     features: Ints
     peaks: Floats  # Each feature's largest value.
     column_starts: Ints  # Where it starts in `columns`, or NO_COLUMN.
-    columns: Bytes
+    columns: Bytes  # Each has a byte for every position, and then the largest of each block.
     excesses: Bytes  # For the first columns of long rows: the 256ths of a step that rounding added.
     posting_starts: Ints
     postings: Array  # position << 8 | value, as uint32.
@@ -61,14 +68,14 @@ class Terms(NamedTuple):
 class SegmentIndex(NamedTuple):
     layout: Layout
     terms: Terms  # Empty for dense rows.
-    vectors: Array  # Dense rows in float32, `tiled`. Empty for sparse rows.
+    vectors: Array  # Dense rows, `tiled`, in words of 32 bits. Empty for sparse rows.
 
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in (*self.layout, *self.terms, self.vectors))
 
 
-NO_VECTORS = np.empty((0, 0), np.float32)
+NO_VECTORS = np.empty((0, 0), np.int32)
 _NO_INTS = np.empty(0, np.int64)
 NO_TERMS = Terms(
     empty_table(0),
@@ -99,12 +106,17 @@ def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | No
     vectors, numbers = project(formula, projection, rows, is_query=False)
     sizes = numbers[:, 0]
     order = rows.lengths.nonzero()[0]
-    order = order[sizes[order].argsort(kind="stable")]
+    originals = NO_COPIES if formula.dense else originals_of(rows)
+    if len(originals):
+        order = order[np.lexsort((originals[order], sizes[order]))]
+        originals = originals[order]
+    else:
+        order = order[sizes[order].argsort(kind="stable")]
     sizes = sizes[order]
     terms, matrix = NO_TERMS, NO_VECTORS
     if formula.dense and len(order):
-        matrix, scales = narrowed(vectors.reshape(rows.height, -1)[order], projection)
-        matrix = tiled(matrix)
+        matrix, scales = narrowed(vectors.reshape(rows.height, -1), projection)
+        matrix, scales = tiled(matrix[order]), scales[order]
     else:
         is_norm = projection in (bounds.VALUES, bounds.ROOTS)
         scales = np.where(sizes > 0, sizes, 1.0) if is_norm else np.ones(len(order))
@@ -112,7 +124,7 @@ def build_index(formula: Formula, projection: int, rows: Rows, chosen: Ints | No
     if not formula.dense and projection != bounds.UNBOUNDED:
         terms = _build_terms(rows, vectors, order, scales, projection == bounds.PRESENCE)
     segment_rows = (order if chosen is None else chosen[order]).astype(np.int32)
-    return SegmentIndex(layout_of(formula, segment_rows, scales, sizes), terms, matrix)
+    return SegmentIndex(layout_of(formula, segment_rows, scales, sizes, originals), terms, matrix)
 
 
 def resized(index: SegmentIndex, formula: Formula, projection: int, rows: Rows) -> SegmentIndex:
@@ -121,22 +133,29 @@ def resized(index: SegmentIndex, formula: Formula, projection: int, rows: Rows) 
     sizes = project(formula, projection, rows, is_query=False, with_vectors=False)[1][
         layout.rows, 0
     ]
-    return index._replace(layout=layout_of(formula, layout.rows, layout.scales, sizes))
+    return index._replace(
+        layout=layout_of(formula, layout.rows, layout.scales, sizes, layout.originals)
+    )
 
 
 def narrowed(vectors: Floats, projection: int | None = None) -> tuple[Array, Floats]:
-    """Returns dense vectors in float32, and what each was divided by to fit a norm of 1."""
+    """Quantises dense vectors to pairs of int16. Also returns the norm that each is scaled by."""
     norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     if projection not in (None, bounds.VALUES, bounds.ROOTS, bounds.PRESENCE):
         # The order of size says nothing of these norms, and unlike ones would loosen a block.
         norms[:] = norms.max()
-    return (vectors / np.where(norms > 0, norms, 1)[:, None]).astype(np.float32), norms
+    height, width = vectors.shape
+    steps = np.zeros((height, width + width % 2), np.int16)
+    factors = UNIT_LENGTH / np.where(norms > 0, norms, 1)[:, None]
+    for start, stop in spans(height, _VALUES_PER_STEP // max(width, 1) + 1):
+        steps[start:stop, :width] = np.rint(vectors[start:stop] * factors[start:stop])
+    return steps.view(np.int32), norms
 
 
 def tiled(vectors: Array) -> Array:
     """Stores each block of rows column by column, in a matrix of the same width."""
     padded = np.pad(vectors, ((0, -len(vectors) % BLOCK), (0, 0)))
-    tiles = aligned_zeros(padded.size, np.float32).reshape(-1, padded.shape[1], BLOCK)
+    tiles = aligned_zeros(padded.size, np.int32).reshape(-1, padded.shape[1], BLOCK)
     tiles[:] = padded.reshape(-1, BLOCK, padded.shape[1]).transpose(0, 2, 1)
     return tiles.reshape(padded.shape)
 
@@ -149,7 +168,13 @@ def aligned_zeros(count: int, kind: type[np.generic]) -> Array:
     return raw[start : start + size].view(kind)
 
 
-def layout_of(formula: Formula, rows: Codes, scales: Floats, sizes: Floats) -> Layout:
+def whole_blocks(count: int) -> int:
+    return count + -count % BLOCK
+
+
+def layout_of(
+    formula: Formula, rows: Codes, scales: Floats, sizes: Floats, originals: Codes = NO_COPIES
+) -> Layout:
     sizes, starts = np.where(np.isnan(sizes), 0, sizes), np.arange(0, len(rows), BLOCK)
     if bounds.divides_by_size(formula):
         # Only the ratio matters then, and it is far more alike within a block than either number.
@@ -159,17 +184,17 @@ def layout_of(formula: Formula, rows: Codes, scales: Floats, sizes: Floats) -> L
     else:
         block_scales = np.maximum.reduceat(scales, starts)
         block_sizes = np.minimum.reduceat(sizes, starts)
-    return Layout(rows, scales, sizes, block_scales, block_sizes)
+    return Layout(rows, scales, sizes, block_scales, block_sizes, originals)
 
 
 def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, counted: bool) -> Terms:
     features, terms = factorize(rows.features)
     frequencies = np.bincount(terms, minlength=len(features))
-    height = -(-len(order) // BLOCK) * BLOCK
+    height = whole_blocks(len(order))
     is_long = not counted and len(terms) >= _LONG_ROW * len(order)
     frequent = _choose_columns(frequencies, height, is_long)
     # An odd number of cache lines apart, columns do not compete for the same cache sets.
-    stride = height + LANES
+    stride = height + whole_blocks(height // BLOCK) + LANES
     column_starts = np.full(len(features), NO_COLUMN)
     column_starts[frequent] = np.arange(len(frequent)) * stride
     frequencies[frequent] = 0
@@ -212,6 +237,7 @@ def _fill(
             rows.weights[entry] = abs(rows.weights[entry]) / scales[position]
             term = rows.features[entry]
             terms.peaks[term] = max(terms.peaks[term], rows.weights[entry])
+    height = len(order) + -len(order) % BLOCK
     for position in range(len(order)):
         for entry in range(rows.offsets[order[position]], rows.offsets[order[position] + 1]):
             term, value = rows.features[entry], rows.weights[entry]
@@ -223,5 +249,7 @@ def _fill(
                 continue
             at = terms.column_starts[term] + byte_of(position)
             terms.columns[at] = steps
+            block_at = terms.column_starts[term] + height + byte_of(position // BLOCK)
+            terms.columns[block_at] = max(terms.columns[block_at], steps)
             if at < len(terms.excesses):
                 terms.excesses[at] = min(int((steps - exact) * 256), 255)

@@ -1,7 +1,7 @@
 """An upper bound on one query's dot product with every row, quantised to a 16-bit level."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,9 @@ _MOST_NARROW_TERMS = 256
 # Keeps a shared feature from vanishing in float32.
 _LEAST_SHARE = 1e-20
 
+# How a query's products are taken: in 16 bits, in float32, by a matrix product, or not at all.
+NARROW, _WIDE, _DENSE, _UNKNOWN = range(4)
+
 
 class Probes(NamedTuple):
     """Queries under a projection."""
@@ -38,7 +41,7 @@ class Probes(NamedTuple):
     rows: Rows  # The raw queries.
     vectors: Floats  # One value an entry of `rows`.
     numbers: Floats  # One `bounds.Numbers` a query.
-    narrow: Array = NO_VECTORS  # Dense queries in float32, divided by `norms`.
+    narrow: Array = NO_VECTORS  # Dense queries, divided by `norms` and quantised.
     norms: Floats = np.empty(0)
 
 
@@ -56,6 +59,16 @@ class Sums(NamedTuple):
 class Scale(NamedTuple):
     unit: float  # Infinite if nothing is known.
     slack: float  # While it is 0, a sum of 0 means that no feature is shared.
+
+
+class Match(NamedTuple):
+    """A query that has been looked up in one segment."""
+
+    kind: int
+    scale: Scale  # For a wide query, only the largest sum that it could have.
+    terms: int
+    columns: int
+    postings: int
 
 
 def new_sums(height: int, longest_query: int) -> Sums:
@@ -84,28 +97,56 @@ def _match_terms(terms: Terms, probes: Probes, query: int, sums: Sums) -> tuple[
     return count, most
 
 
+@inline
+def add_block(columns: Array, starts: Ints, weights: Array, start: int, sums: Any) -> Any:
+    """Adds the weighted columns to the sums of one block, which are two SIMD values."""
+    first, second = sums
+    for i in range(len(starts)):
+        first = simd_u16.add_weighted(first, columns, starts[i] + start, weights[i])
+        second = simd_u16.add_weighted(second, columns, starts[i] + start + LANES, weights[i])
+    return first, second
+
+
+@inline
+def load_block(values: Array, start: int) -> Any:
+    return simd_u16.load(values, start), simd_u16.load(values, start + LANES)
+
+
+@inline
+def store_block(values: Array, start: int, sums: Any) -> None:
+    simd_u16.store(values, start, sums[0])
+    simd_u16.store(values, start + LANES, sums[1])
+
+
+@inline
+def largest_in(sums: Any) -> int:
+    return np.int64(simd_u16.largest(simd_u16.larger(sums[0], sums[1])))  # type: ignore[return-value]
+
+
+@inline
+def weighted_posting(posting: int, weight: int) -> int:
+    return ((posting & 255) * weight + 255) >> 8
+
+
 @helper
 def add_columns(columns: Array, starts: Ints, weights: Array, values: Array) -> None:
+    zeros = simd_u16.filled(0), simd_u16.filled(0)
     for start in range(0, len(values), BLOCK):
-        first = second = simd_u16.filled(0)
-        for i in range(len(starts)):
-            first = simd_u16.add_weighted(first, columns, starts[i] + start, weights[i])
-            second = simd_u16.add_weighted(second, columns, starts[i] + start + LANES, weights[i])
-        simd_u16.store(values, start, first)
-        simd_u16.store(values, start + LANES, second)
+        store_block(values, start, add_block(columns, starts, weights, start, zeros))
 
 
 @helper
 def add_postings(postings: Array, weight: int, values: Array) -> None:
     for posting in postings:
-        values[np.uint32(posting >> 8)] += ((posting & 255) * weight + 255) >> 8
+        values[np.uint32(posting >> 8)] += weighted_posting(posting, weight)
 
 
 @inline
 def _add_wide(terms: Terms, term: int, weight: np.float32, wide: Array) -> None:
     start = terms.column_starts[term]
     if start == NO_COLUMN:
-        for posting in terms.postings[terms.posting_starts[term] : terms.posting_starts[term + 1]]:
+        first, last = postings_of(terms, term)
+        for posting in terms.postings[first:last]:
             wide[np.uint32(byte_of(posting >> 8))] += weight * np.float32(posting & 255)
     elif start < len(terms.excesses):
         steps, excesses, fine = (
@@ -137,49 +178,69 @@ def _sum_wide(terms: Terms, count: int, most: float, values: Array, sums: Sums) 
 
 
 @inline
-def _sum_sparse(terms: Terms, probes: Probes, query: int, values: Array, sums: Sums) -> Scale:
-    count, most = _match_terms(terms, probes, query, sums)
-    counted = probes.projection == bounds.PRESENCE
-    if counted and count > MOST_COUNTED:
-        return Scale(np.inf, 0.0)
-    if not counted and count > _MOST_NARROW_TERMS:
-        return _sum_wide(terms, count, max(most, 1e-200), values, sums)
+def _weigh_terms(terms: Terms, count: int, most: float, counted: bool, sums: Sums) -> Match:
+    """Rounds the query's weights up to 16 bits, and lists its columns."""
     unit = 1.0 if counted else max(most * (256 / STEPS) / (_FULL - 2 * count), 1e-200)
-    columns = 0
+    columns = postings = 0
     for i in range(count):
-        rounded_up = max(math.ceil(sums.weights[i] * (256 / STEPS) / unit), 1)
+        term, rounded_up = sums.terms[i], max(math.ceil(sums.weights[i] * (256 / STEPS) / unit), 1)
         sums.weights[i] = 256 // PRESENT if counted else rounded_up
-        if terms.column_starts[sums.terms[i]] != NO_COLUMN:
-            sums.column_starts[columns] = terms.column_starts[sums.terms[i]]
+        postings += terms.posting_starts[term + 1] - terms.posting_starts[term]
+        if terms.column_starts[term] != NO_COLUMN:
+            sums.column_starts[columns] = terms.column_starts[term]
             sums.column_weights[columns] = sums.weights[i]
             columns += 1
-    add_columns(terms.columns, sums.column_starts[:columns], sums.column_weights, values)
-    for i in range(count):
-        start, stop = terms.posting_starts[sums.terms[i]], terms.posting_starts[sums.terms[i] + 1]
-        add_postings(terms.postings[start:stop], int(sums.weights[i]), values)
     # Postings round up, but each column rounds down.
-    return Scale(unit, 0.0 if counted else float(columns))
+    return Match(NARROW, Scale(unit, 0.0 if counted else float(columns)), count, columns, postings)
 
 
 @inline
-def _sum_dense(products: Array, width: int, norm: float, values: Array) -> Scale:
-    for i in range(len(products)):
-        values[i] = products[i]
-    return Scale(norm / TOP_LEVEL, slack_for(width))
+def match_query(index: SegmentIndex, probes: Probes, query: int, sums: Sums) -> Match:
+    """Looks up a query's features, and leaves them and their weights in `sums`."""
+    if math.isnan(probes.numbers[query, 0]):
+        return Match(_UNKNOWN, Scale(np.inf, 0.0), 0, 0, 0)
+    if len(index.vectors):
+        # A closeness has been raised by its rounding error already.
+        is_closeness = probes.projection == bounds.CLOSENESS
+        slack = 1.1 if is_closeness else slack_for(index.vectors.shape[1])
+        return Match(_DENSE, Scale(probes.norms[query] / TOP_LEVEL, slack), 0, 0, 0)
+    count, most = _match_terms(index.terms, probes, query, sums)
+    counted = probes.projection == bounds.PRESENCE
+    if counted and count > MOST_COUNTED:
+        return Match(_UNKNOWN, Scale(np.inf, 0.0), 0, 0, 0)
+    if not counted and count > _MOST_NARROW_TERMS:
+        return Match(_WIDE, Scale(max(most, 1e-200), 0.0), count, 0, 0)
+    return _weigh_terms(index.terms, count, most, counted, sums)
+
+
+@inline
+def postings_of(terms: Terms, term: int) -> tuple[int, int]:
+    return terms.posting_starts[term], terms.posting_starts[term + 1]
+
+
+@helper
+def sum_match(index: SegmentIndex, products: Array, query: int, match: Match, sums: Sums) -> Scale:
+    """Fills `sums.values`. For dense rows `products` holds each query's level with each row."""
+    values, terms = sums.values[: len(index.layout.block_sizes) * BLOCK], index.terms
+    if match.kind == _WIDE:
+        return _sum_wide(terms, match.terms, match.scale.unit, values, sums)
+    if match.scale.unit == np.inf:
+        values[:] = 1
+    elif match.kind == _DENSE:
+        levels = products[query]
+        for i in range(len(levels)):
+            values[i] = levels[i]
+    else:
+        add_columns(terms.columns, sums.column_starts[: match.columns], sums.column_weights, values)
+        for i in range(match.terms):
+            start, stop = postings_of(terms, sums.terms[i])
+            add_postings(terms.postings[start:stop], int(sums.weights[i]), values)
+    return match.scale
 
 
 @helper
 def sum_products(
     index: SegmentIndex, probes: Probes, products: Array, query: int, sums: Sums
 ) -> Scale:
-    """Fills `sums.values`. For dense rows `products` holds each query's level with each row."""
-    values = sums.values[: len(index.layout.block_sizes) * BLOCK]
-    if math.isnan(probes.numbers[query, 0]):
-        scale = Scale(np.inf, 0.0)
-    elif len(products):
-        scale = _sum_dense(products[query], index.vectors.shape[1], probes.norms[query], values)
-    else:
-        scale = _sum_sparse(index.terms, probes, query, values, sums)
-    if scale.unit == np.inf:
-        values[:] = 1
-    return scale
+    """Gives every position its level in `sums.values`."""
+    return sum_match(index, products, query, match_query(index, probes, query, sums), sums)

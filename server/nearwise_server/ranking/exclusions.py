@@ -24,6 +24,11 @@ class Exclusions(NamedTuple):
     def between(self, start: int, stop: int) -> "Exclusions":
         return Exclusions(self.offsets[start : stop + 1], self.codes)
 
+    def take(self, queries: Ints) -> "Exclusions":
+        if not len(self.codes):
+            return self
+        return Exclusions.of([self.codes[self.offsets[q] : self.offsets[q + 1]] for q in queries])
+
     def keeping(self, kept: Bools, codes: Codes) -> "Exclusions":
         """Keeps some entries, under new codes that are in the same order."""
         return Exclusions(offsets_of(kept)[self.offsets], codes)

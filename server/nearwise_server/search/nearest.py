@@ -8,33 +8,31 @@ import numpy as np
 
 from nearwise_server.collection.segments import SEGMENT_ROWS
 from nearwise_server.collection.snapshot import Snapshot
-from nearwise_server.core.arrays import Codes
+from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.event_loop import on_event_loop
-from nearwise_server.core.parallel import CORES, in_parallel, spans
+from nearwise_server.core.parallel import CORES, check_cancelled, in_parallel, spans
+from nearwise_server.items.rows import Rows
 from nearwise_server.measures import bounds
-from nearwise_server.measures.pair import Pair, new_pair
 from nearwise_server.measures.scattered_query import NO_SCATTER, new_scatter
 from nearwise_server.measures.scorer import Scorer, Side
-from nearwise_server.prefilter.best_first import (
-    NO_ID,
-    Rules,
-    Tournament,
-    new_tournament,
-    search_segment,
-)
+from nearwise_server.prefilter.best_first import NO_ID
+from nearwise_server.prefilter.dense_products import GROUP, LEAST_SHARED_PAIRS
 from nearwise_server.prefilter.index import BLOCK
-from nearwise_server.prefilter.sparse_products import Sums, new_sums
+from nearwise_server.prefilter.refine import NO_SHORTLIST, Rules
+from nearwise_server.prefilter.segment_search import Scratch, new_scratch, search_segment
 from nearwise_server.ranking.exclusions import NO_EXCLUSIONS, Exclusions
 from nearwise_server.ranking.hits import Hits, hits_of, least_key_for
 from nearwise_server.ranking.options import SearchOptions
+from nearwise_server.ranking.top_k import Heaps
+from nearwise_server.search.deferred import pays_to_defer, search_deferred
 from nearwise_server.search.plan import Plan, QueryStats
 from nearwise_server.search.remote_snapshot import RemoteSnapshot
 
 # These bound a chunk's time, so that a cancelled call stops soon, and its memory.
 _QUERIES_PER_CHUNK = 256
-_FILTERED_ENTRIES_PER_CHUNK = 1 << 30
+_FILTERED_ENTRIES_PER_CHUNK = 1 << 33
 _SCANNED_ENTRIES_PER_CHUNK = 1 << 21
-_DENSE_QUERIES_PER_CHUNK = 128
+_DENSE_QUERIES_PER_CHUNK, _LEAST_DENSE_QUERIES = 126, 24
 _HITS_PER_CHUNK = 1 << 19
 _USUAL_ENTRIES = 4000
 # Below this, handing a chunk to another thread costs more than it saves.
@@ -50,23 +48,23 @@ class Queries(NamedTuple):
         side, excluded = self.side.between(start, stop), self.excluded.between(start, stop)
         return Queries(side, self.own_ids[start:stop], excluded)
 
+    def take(self, chosen: Ints) -> "Queries":
+        side = Side(self.side.rows.take(chosen), str)
+        return Queries(side, self.own_ids[chosen], self.excluded.take(chosen))
 
-class _Scratch(threading.local):
+
+class _ThreadScratch(threading.local):
     """Each thread's working space. Making it afresh would cost a small call a tenth of its time."""
 
     def __init__(self) -> None:
-        self._kept = self._new(SEGMENT_ROWS // BLOCK, _USUAL_ENTRIES)
+        self.kept = new_scratch(SEGMENT_ROWS // BLOCK, _USUAL_ENTRIES)
 
-    def holding(self, blocks: int, entries: int) -> tuple[Sums, Tournament, Pair]:
+    def holding(self, blocks: int, entries: int) -> Scratch:
         fits = blocks * BLOCK <= SEGMENT_ROWS and entries <= _USUAL_ENTRIES
-        return self._kept if fits else self._new(blocks, entries)
-
-    @staticmethod
-    def _new(blocks: int, entries: int) -> tuple[Sums, Tournament, Pair]:
-        return new_sums(blocks * BLOCK, entries), new_tournament(blocks), new_pair(entries)
+        return self.kept if fits else new_scratch(blocks, entries)
 
 
-_scratch = _Scratch()
+_scratch = _ThreadScratch()
 
 
 def search(
@@ -95,7 +93,7 @@ def search_planned(
 
     def search_span(span: tuple[int, int], size: int) -> Hits | None:
         k = min(most, _HITS_PER_CHUNK // size) if unlimited and size > 1 else most
-        return _search(plan, read(*span), k, only_later)
+        return _search(plan, read(*span), k, only_later, size >= count)
 
     return _in_chunks(search_span, 0, count, _chunk_size(plan, count, 1 if unlimited else most))
 
@@ -123,35 +121,61 @@ def _chunk_size(plan: Plan, count: int, k: int) -> int:
     largest = _DENSE_QUERIES_PER_CHUNK if plan.formula.dense else _QUERIES_PER_CHUNK
     # Several chunks a core even out queries of unlike cost.
     shared = max(-(-count // (4 * CORES)), min(_LEAST_ENTRIES_PER_CHUNK // entries, 32))
+    is_multiplied = plan.formula.dense and not scanned and plan.projection != bounds.CLOSENESS
+    if is_multiplied and entries > 2 * LEAST_SHARED_PAIRS:
+        # Each chunk reads the whole index, so a few queries go together and the cores share rows.
+        shared = count if count <= 2 * _LEAST_DENSE_QUERIES else max(shared, _LEAST_DENSE_QUERIES)
+        shared += -shared % GROUP
     return max(min(largest, budget // entries, _HITS_PER_CHUNK // max(k, 1), shared), 1)
 
 
-def _search(plan: Plan, queries: Queries, k: int, only_later: bool) -> Hits | None:
-    """Returns None if all hits are wanted, and some query may have more than k."""
-    side, formula, snapshot = queries.side, plan.formula, plan.snapshot
-    heaps = plan.new_heaps(len(side), k)
+def _search(plan: Plan, queries: Queries, k: int, only_later: bool, alone: bool) -> Hits | None:
+    """Returns None if all hits are wanted, and some query may have more than k.
+
+    A chunk that is `alone` has the cores to itself.
+    """
+    heaps = plan.new_heaps(len(queries.side), k)
     if k and plan.segments:
-        probes = plan.probes(side.rows)
-        floor = least_key_for(plan.key_formula, plan.wanted.threshold)
-        worst = plan.worst_scores(side.traits)
-        needs_all = plan.wanted.k is None and k < len(snapshot)
-        rules = Rules(
-            floor,
-            plan.counted,
-            plan.needs_overlap,
-            worst,
-            queries.own_ids,
-            only_later,
-            queries.excluded,
-            needs_all,
-        )
         blocks = max(len(segment.indexed.layout.block_sizes) for segment in plan.segments)
-        sums, tournament, pair = _scratch.holding(blocks, side.longest + snapshot.longest)
-        scatter = NO_SCATTER if plan.counted else new_scatter(formula, side.rows)
-        for segment in plan.segments:
-            probes, products = plan.against(probes, segment)
-            if search_segment(
-                formula, rules, probes, segment, products, sums, tournament, pair, scatter, heaps
-            ):
+        scratch = _scratch.holding(blocks, queries.side.longest + plan.snapshot.longest)
+        rules = _rules(plan, queries, k, only_later)
+        if not pays_to_defer(plan, queries.side):
+            if not _fill(plan, rules, queries.side.rows, scratch, heaps, alone):
                 return None
+        elif len(
+            left := search_deferred(plan, rules, plan.probes(queries.side.rows), scratch, heaps)
+        ):
+            again, rest = plan.new_heaps(len(left), k), queries.take(left)
+            _fill(plan, _rules(plan, rest, k, only_later), rest.side.rows, scratch, again, alone)
+            heaps.keys[left], heaps.ids[left], heaps.counts[left] = again[:3]
     return plan.page(hits_of(heaps, plan.key_formula, plan.wanted.threshold))
+
+
+def _rules(plan: Plan, queries: Queries, k: int, only_later: bool) -> Rules:
+    return Rules(
+        least_key_for(plan.key_formula, plan.wanted.threshold),
+        plan.counted,
+        plan.needs_overlap,
+        plan.worst_scores(queries.side.traits),
+        queries.own_ids,
+        only_later,
+        queries.excluded,
+        plan.wanted.k is None and k < len(plan.snapshot),
+    )
+
+
+def _fill(
+    plan: Plan, rules: Rules, queries: Rows, scratch: Scratch, heaps: Heaps, alone: bool
+) -> bool:
+    """Searches each segment in turn. Says whether the heaps had room."""
+    formula, probes = plan.formula, plan.probes(queries)
+    scatter = NO_SCATTER if plan.counted else new_scatter(formula, queries)
+    for segment in plan.segments:
+        if queries.height > 1:
+            check_cancelled()
+        probes, products = plan.against(probes, segment, alone)
+        if search_segment(
+            formula, rules, probes, segment, products, scratch, scatter, NO_SHORTLIST, heaps
+        ):
+            return False
+    return True

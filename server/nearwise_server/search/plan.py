@@ -21,8 +21,9 @@ from nearwise_server.prefilter.best_first import Candidates
 from nearwise_server.prefilter.dense_distances import CentredIndex, products_with
 from nearwise_server.prefilter.dense_products import NO_LEVELS, multiplied
 from nearwise_server.prefilter.index import SegmentIndex, narrowed, project
-from nearwise_server.prefilter.index_cache import IndexCache, Usable
+from nearwise_server.prefilter.index_cache import IndexCache
 from nearwise_server.prefilter.sparse_products import Probes
+from nearwise_server.prefilter.staleness import Usable
 from nearwise_server.ranking.hits import AS_IS, Hits
 from nearwise_server.ranking.modifiers import NO_MODIFIERS, Modifiers
 from nearwise_server.ranking.options import DEFAULT_K, SearchOptions
@@ -128,17 +129,22 @@ class Plan:
         narrow, norms = narrowed(vectors.reshape(queries.height, -1))
         return probes._replace(narrow=narrow, norms=norms)
 
-    def against(self, probes: Probes, segment: Candidates) -> tuple[Probes, Array]:
+    def against(
+        self, probes: Probes, segment: Candidates, on_all_cores: bool = False
+    ) -> tuple[Probes, Array]:
         """Returns the probes as a segment needs them, and their products with its dense rows."""
         if self._is_centred:
-            met = products_with(self.formula, self._spaces[id(segment.indexed)], probes.rows)
+            centred = self._spaces[id(segment.indexed)]
+            met = products_with(self.formula, centred, probes.rows, on_all_cores)
             return probes._replace(numbers=met.numbers, norms=met.norms), met.products
         vectors = segment.indexed.vectors
-        return probes, multiplied(probes.narrow, vectors) if len(vectors) else NO_LEVELS
+        if not len(vectors):
+            return probes, NO_LEVELS
+        return probes, multiplied(probes.narrow, vectors, on_all_cores=on_all_cores)
 
     def _usable(self, indexes: IndexCache, queries: int) -> Usable:
         if not self._is_centred:
-            return indexes.usable(self.formula, self.projection, queries)
+            return indexes.usable(self.formula, self.projection, queries, self.scorer.journal)
         centred = indexes.centred(self.formula, self.scorer.measure.geometry)
         self._spaces[id(centred.indexed)] = centred
         return Usable(centred.indexed)
@@ -158,12 +164,15 @@ class Plan:
             allowed = part.live & selection.mask if selection else part.live
             if excluded is not None:
                 allowed = allowed & ~_mask_of(part, excluded)
+            allows_all = allowed is part.live and part.live_count == len(allowed)
             indexes = self._indexes(part, selection, queries)
             index, *factors = self._usable(indexes, queries)
             if len(index.layout.rows):
                 items, modifiers = part.segment.items, self._modifiers(part, index, allowed)
                 segments.append(
-                    Candidates(index, items.rows, items.ids, allowed, modifiers, *factors)
+                    Candidates(
+                        index, items.rows, items.ids, allowed, allows_all, modifiers, *factors
+                    )
                 )
                 self.stored.append(part.segment.side)
         return segments

@@ -13,6 +13,8 @@ from nearwise_server.items.coding import sparse_rows
 from nearwise_server.items.rows import NO_FEATURES, Rows
 from nearwise_server.measures.compare import matrix
 from nearwise_server.measures.measure import resolve
+from nearwise_server.prefilter.copies import originals_of
+from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.join import join
 from nearwise_server.search.recommend import Taste, recommend
@@ -32,10 +34,19 @@ def warm_up() -> None:
     tastes = [Taste(keys[:1], np.ones(1), NO_KEYS, np.ones(0))]
     for summed in measure, resolve({"name": "jaccard"}):
         list(recommend(snapshot, summed, tastes, SearchOptions()))
-    _warm_up_frames()
+    _warm_up_seldom_used(snapshot)
+    _warm_up_dense()
 
 
-def _warm_up_frames() -> None:
+def _warm_up_seldom_used(snapshot: Snapshot) -> None:
+    """Runs the kernels that only a large collection, or one that has been written to, needs."""
+    tfidf, ids = resolve({"name": "cosine", "weighting": "tfidf"}), np.arange(2, dtype=np.int32)
+    for version in (snapshot, snapshot.without(ids[:1])):
+        list(join(version, version, tfidf, SearchOptions()))
+    originals_of(snapshot.parts[0].rows.take(ids.repeat(BLOCK)))
+
+
+def _warm_up_dense() -> None:
     keys = np.arange(2)
     rows = Rows(np.arange(3), NO_FEATURES, np.arange(2.0))
     vectors = Snapshot(dense=True, width=1, ids=KeyIndex("id").extended(keys))
