@@ -33,7 +33,7 @@ def _rows_of(matrix: Any) -> np.ndarray:
     return padded(np.split(matrix.data, matrix.indptr[1:-1]))
 
 
-def _threaded(task: Callable[[Any], list[Any]], queries: Any) -> list[Any]:
+def threaded(task: Callable[[Any], list[Any]], queries: Any) -> list[Any]:
     """Gives each core a share of the queries, for engines that use one thread a call."""
     size = -(-len(queries) // CORES)
     shares = [queries[start : start + size] for start in range(0, len(queries), size)]
@@ -88,7 +88,7 @@ def qdrant(shard: Any, queries: sp.csr_array) -> Search:
         for vector in _qdrant_vectors(queries)
     ]
     return Search(
-        lambda: _threaded(
+        lambda: threaded(
             lambda share: shard.query_batch(qdrant.QueryBatchRequest(share)), requests
         ),
         lambda found: padded([point.score for point in points] for points in found),
