@@ -26,7 +26,7 @@ def stocked(request, client):
 
 
 def test_every_measure_has_a_case(client):
-    assert {case.name for case in CASES} | {"gower", "haversine"} == {
+    assert {case.name for case in CASES} | {"gower", "haversine", "ks", "wasserstein"} == {
         measure.name for measure in client.measures()
     }
 

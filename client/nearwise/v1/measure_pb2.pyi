@@ -42,6 +42,8 @@ class MeasureName(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     MEASURE_NAME_FUZZY_HAMMING: _ClassVar[MeasureName]
     MEASURE_NAME_GOWER: _ClassVar[MeasureName]
     MEASURE_NAME_HAVERSINE: _ClassVar[MeasureName]
+    MEASURE_NAME_WASSERSTEIN: _ClassVar[MeasureName]
+    MEASURE_NAME_KS: _ClassVar[MeasureName]
     MEASURE_NAME_ADAMIC_ADAR: _ClassVar[MeasureName]
     MEASURE_NAME_RESOURCE_ALLOCATION: _ClassVar[MeasureName]
 
@@ -106,6 +108,8 @@ MEASURE_NAME_FUZZY_MINKOWSKI: MeasureName
 MEASURE_NAME_FUZZY_HAMMING: MeasureName
 MEASURE_NAME_GOWER: MeasureName
 MEASURE_NAME_HAVERSINE: MeasureName
+MEASURE_NAME_WASSERSTEIN: MeasureName
+MEASURE_NAME_KS: MeasureName
 MEASURE_NAME_ADAMIC_ADAR: MeasureName
 MEASURE_NAME_RESOURCE_ALLOCATION: MeasureName
 SCALING_UNSPECIFIED: Scaling

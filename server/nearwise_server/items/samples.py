@@ -50,6 +50,18 @@ def count_pair(left: Sample, right: Sample) -> tuple[Batch, Batch]:
     return _counted(features, sides[0]), _counted(features, sides[1])
 
 
+def raw_numbers(left: Sample, right: Sample, measure: str) -> list[Floats]:
+    """Returns two samples' numbers, without the missing ones. Times are days or microseconds."""
+    _check_alike(left, right)
+    for side in left, right:
+        if side.bins:
+            raise InvalidInput(f"{measure} compares raw numbers, so {side.field} takes no bins")
+        if not side.can_be_binned:
+            kind = noun(side.values.dtype)
+            raise InvalidInput(f"{measure} needs numbers, but each value of {side.field} is {kind}")
+    return [_numbers(side)[columns.present(side.values)] for side in (left, right)]
+
+
 def count_alone(sample: Sample) -> Batch:
     """Counts a sample: bins as a vector with any missing values last, labels as features."""
     if sample.bins:
@@ -120,7 +132,7 @@ def _numbered(values: pl.Series) -> tuple[pl.Series, Codes]:
         return pl.Series(dtype=TEXT), np.zeros(len(values), np.int32)
     if values.dtype == TEXT:
         labels = known.unique().sort()
-        codes = columns.raw_values(values.cast(pl.Enum(labels))).astype(np.int32)
+        codes = columns.raw_values(values.cast(pl.Enum(labels)).to_physical()).astype(np.int32)
         return labels, _missing_last(codes, values, len(labels))
     integers: Ints = columns.raw_values(known).astype(np.int64)
     distinct, codes = factorize(integers)

@@ -4,13 +4,16 @@ Every default is the safe one. An entry that declares nothing is searched by sco
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
+from nearwise_server.core.arrays import Floats
 from nearwise_server.measures import bound_rules as rules
 from nearwise_server.measures import bounds as b
 from nearwise_server.measures import formula as f
+from nearwise_server.measures import on_samples
 from nearwise_server.measures.haversine import EARTH_RADIUS
 
 
@@ -20,6 +23,7 @@ class Family(Enum):
     RANKING = auto()  # Reads raw counts, with a collection's statistics.
     PLAIN = auto()  # Reads raw values.
     DISTRIBUTION = auto()  # Reads raw weights, normalised by their total.
+    SAMPLES = auto()  # Reads two samples of raw numbers, and never the rows of items.
 
 
 class Disjoint(Enum):
@@ -59,6 +63,7 @@ class Spec:
     columns: tuple[Column, ...] = ()
     bound: rules.Rule = rules.unbounded
     disjoint: Disjoint = Disjoint.UNKNOWN
+    of_samples: Callable[[Floats, Floats], float] | None = None  # The definition, for SAMPLES.
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -67,6 +72,7 @@ class Spec:
             Family.VECTOR: ("weighting", "sublinear_tf"),
             Family.RANKING: (),
             Family.PLAIN: (),
+            Family.SAMPLES: (),
             Family.DISTRIBUTION: ("smoothing", "dimension"),
         }
         return (*self.takes, *shared[self.family], "transform")
@@ -91,6 +97,14 @@ def _divergence(name: str, code: int, formula: str, *takes: str, **rest: Any) ->
     return _distance(name, code, Family.DISTRIBUTION, formula, *takes, **usual | rest)
 
 
+def _of_samples(
+    definition: Callable[[Floats, Floats], float], formula: str, highest: float
+) -> Spec:
+    formula += ", where F and G are the samples' distribution functions"
+    known = {"highest": highest, "of_samples": definition}
+    return _distance(definition.__name__, _NO_KERNEL, Family.SAMPLES, formula, **known)
+
+
 def _minkowski(name: str, formula: str, order: float, *takes: str) -> Spec:
     takes = *takes, "weights", "scaling"
     return _distance(name, f.MINKOWSKI, _VECTOR, formula, *takes, order=order, bound=rules.norm)
@@ -106,6 +120,7 @@ def _bregman(code: int, formula: str, **rest: Any) -> Spec:
     return _distance("bregman", code, _PLAIN, formula, "generator", metric=False, order=2, **rest)
 
 
+_NO_KERNEL = -2
 _VECTOR, _PLAIN = Family.VECTOR, Family.PLAIN
 _LOGARITHMIC: dict[str, Any] = {"symmetric": False, "non_negative": True}
 _UP_TO_ONE: dict[str, Any] = {"highest": 1.0, "bound": rules.affinity}
@@ -281,6 +296,8 @@ _SPECS = [
         order=math.inf,
         bound=rules.norm,
     ),
+    _of_samples(on_samples.wasserstein, "the integral of abs(F - G)", math.inf),
+    _of_samples(on_samples.ks, "max(abs(F - G))", 1.0),
 ]
 
 SPECS = {spec.name: spec for spec in _SPECS}

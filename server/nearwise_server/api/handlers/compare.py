@@ -21,7 +21,7 @@ from nearwise_server.core.arrays import Floats, cut_by_size
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.limits import MATRIX_CELLS, PAIRS_PER_CALL, REPLY_PART_BYTES, check_limit
 from nearwise_server.core.parallel import check_cancelled
-from nearwise_server.items.samples import Sample, count_pair
+from nearwise_server.items.samples import Sample, count_pair, raw_numbers
 from nearwise_server.items.text import Analyzer
 from nearwise_server.measures.compare import compare, explain, matrix
 from nearwise_server.measures.definition import reported
@@ -58,8 +58,14 @@ class _Context:
 
     def score_samples(self, lefts: Iterable[Sample], rights: Iterable[Sample]) -> Floats:
         """Scores pair by pair, as each pair has bins of its own."""
-        pairs = map(self.bind_samples, lefts, rights)
-        return np.array([compare(*pair)[0] for pair in pairs])
+        return np.fromiter(map(self._score_samples, lefts, rights), np.float64)
+
+    def _score_samples(self, left: Sample, right: Sample) -> float:
+        if not (definition := self.measure.spec.of_samples):
+            return float(compare(*self.bind_samples(left, right))[0])
+        check_cancelled()
+        x, y = raw_numbers(left, right, self.measure.name)
+        return reported(self.measure.formula, definition(x, y)) if len(x) and len(y) else np.nan
 
     def _bound(self, operands: list[Operand]) -> _Pair:
         bound = bind(self.snapshot, self.measure, operands)
@@ -105,6 +111,8 @@ class Handler:
 
     def explain(self, request: pb.ExplainRequest) -> Iterator[pb.ExplainResponse]:
         context = self._context(request)
+        if context.measure.spec.of_samples:
+            raise InvalidInput(f"{context.measure.name} has no features to explain a score by")
         samples = _paired_samples(request.left, request.right)
         if samples and len(samples[0]) == 1:
             found = explain(*context.bind_samples(samples[0][0], samples[1][0]))
