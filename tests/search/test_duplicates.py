@@ -87,7 +87,7 @@ def test_large_groups_are_peeled_off_without_loss(client, name):
 def test_very_many_copies_and_near_copies_cost_no_pairs(client):
     shared = "the quick brown fox jumps over the lazy dog again"
     texts = ["same old name"] * 30_000 + [f"{shared} {n}" for n in range(30_000)] + ["alone"]
-    found = client.with_timeout(30).duplicates(texts, analyzer=nw.Analyzer())
+    found = client.with_timeout(30).duplicates(texts, analyzer=nw.Analyzer(), measure="dice")
     assert list(found) == [list(range(30_000)), list(range(30_000, 60_000))]
 
 
@@ -97,6 +97,16 @@ def test_names_need_no_settings(client):
     towns = {"town": ["a", "a", "b", "a", "a", "c", "a", "a"]}
     assert list(client.duplicates(names, same="town", metadata=towns)) == [[0, 3]]
     assert list(client.duplicates([])) == list(client.duplicates(["?"])) == []
+
+
+def test_a_common_suffix_makes_no_duplicates(client):
+    random = np.random.default_rng(3)
+    firms = [f"{name.split()[1]} Holdings Limited" for name in name_lists.people(150, random)]
+    found = client.duplicates(
+        [*sorted(set(firms)), "Northwind Holdings Limited", "Nortwind Holdings Limited"]
+    )
+    assert found[-1] == [len(set(firms)), len(set(firms)) + 1]
+    assert max(map(len, found)) <= 3
 
 
 def test_a_filter_chooses_the_items(people):

@@ -59,8 +59,9 @@ class InlineDuplicates(Handle[D]):
     ) -> Steps[Duplicates]:
         """Groups misspelt names without storing them, and returns their positions.
 
-        By default it takes Dice on runs of two and three characters, at a threshold that rises
-        with the number of names. `same` names columns of `metadata` on which a pair must agree.
+        By default it takes the cosine of their runs of three characters, of which the commonest
+        weigh less, at a threshold that rises with the number of names. `same` names columns of
+        `metadata` on which a pair must agree.
         """
         request = fill(pb.FindDuplicatesRequest(), threshold=threshold, same=field_names(same))
         given = values_of(names, "names")

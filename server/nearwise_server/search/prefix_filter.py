@@ -18,6 +18,8 @@ from nearwise_server.jit.decorators import inline, kernel
 
 # Far above the rounding of float32, and of the keys that order the lists.
 _MARGIN = 1e-4
+# A feature is heavy if its squared weight is this share of its row's mean.
+_HEAVY = 0.7
 _PAIRS_A_CHUNK = 1 << 20
 
 
@@ -25,12 +27,14 @@ class _Suffixes(NamedTuple):
     """For each entry of a row: that entry and the ones after it."""
 
     signatures: Array  # A bit for each feature, modulo 64.
+    heavy: Array  # The same, without the light features.
     squares: Array  # The squared norm, in float32.
-    lightest: Array  # The least squared weight, in float32.
+    lightest: Array  # The least squared weight of a heavy feature, in float32.
 
 
 def _new_suffixes(size: int) -> _Suffixes:
-    return _Suffixes(*(np.empty(size, kind) for kind in (np.uint64, np.float32, np.float32)))
+    kinds = np.uint64, np.uint64, np.float32, np.float32
+    return _Suffixes(*(np.empty(size, kind) for kind in kinds))
 
 
 class _Lists(NamedTuple):
@@ -104,12 +108,15 @@ def _rarest_first(rows: Rows) -> Rows:
 @kernel
 def _describe_suffixes(rows: Rows, suffixes: _Suffixes) -> None:
     for row in range(len(rows.offsets) - 1):
-        signature, square, lightest = np.uint64(0), 0.0, 1.0
-        for entry in range(rows.offsets[row + 1] - 1, rows.offsets[row] - 1, -1):
+        first, stop = rows.offsets[row], rows.offsets[row + 1]
+        signature, heavy, square, lightest = np.uint64(0), np.uint64(0), 0.0, 1.0
+        for entry in range(stop - 1, first - 1, -1):
             own = rows.weights[entry] * rows.weights[entry]
-            signature |= np.uint64(1) << np.uint64(rows.features[entry] & 63)
-            square, lightest = square + own, min(lightest, own)
-            suffixes.signatures[entry] = signature
+            bit = np.uint64(1) << np.uint64(rows.features[entry] & 63)
+            signature, square = signature | bit, square + own
+            if own * (stop - first) >= _HEAVY:
+                heavy, lightest = heavy | bit, min(lightest, own)
+            suffixes.signatures[entry], suffixes.heavy[entry] = signature, heavy
             suffixes.squares[entry], suffixes.lightest[entry] = square, lightest
 
 
@@ -141,15 +148,15 @@ def _cosine_from(rows: Rows, left: int, right: int, feature: int) -> float:
 def _find_pairs(
     rows: Rows, lists: _Lists, groups: Codes, least: float, first: int, last: int, found: Codes
 ) -> int:
-    signatures, squares, lightest = lists.suffixes
+    signatures, heavy, squares, lightest = lists.suffixes
     count, least_square = 0, np.float32(least * least)
     for entry in range(first, last):
         own, own_square, own_lightest = signatures[entry], squares[entry], lightest[entry]
-        row = lists.owners[entry]
+        own_heavy, row = heavy[entry], lists.owners[entry]
         for other in range(np.uint32(lists.starts[entry]), np.uint32(lists.stops[entry])):
             # Each bit that only one signature has stands for a feature that is not shared.
-            mine = own_square - own_lightest * _bit_count(own & ~signatures[other])
-            theirs = squares[other] - lightest[other] * _bit_count(signatures[other] & ~own)
+            mine = own_square - own_lightest * _bit_count(own_heavy & ~signatures[other])
+            theirs = squares[other] - lightest[other] * _bit_count(heavy[other] & ~own)
             if mine * theirs >= least_square and groups[row] != groups[lists.owners[other]]:
                 partner = lists.owners[other]
                 if _cosine_from(rows, row, partner, lists.features[entry]) >= least:

@@ -63,7 +63,9 @@ def _decode_names(request: pb.FindDuplicatesRequest) -> tuple[Snapshot, Measure]
     frame = decode_table(names.metadata, "metadata") if names.HasField("metadata") else blank(count)
     if frame.height != count:
         raise InvalidInput(f"there are {count} texts but {frame.height} rows of metadata")
-    return snapshot_of(names.texts[:], frame, analyzer), measure
+    return snapshot_of(
+        names.texts[:], frame, analyzer, discounts_common=not request.measure.ListFields()
+    ), measure
 
 
 def _threshold(request: pb.FindDuplicatesRequest, measure: Measure, usual: float) -> float:
