@@ -58,6 +58,8 @@ def page_folder(address, tmp_path, monkeypatch):
             client.drop_collection(name)
         for name in client.graphs():
             client.drop_graph(name)
+        for name in client.baselines():
+            client.drop_baseline(name)
         for name in client.recommenders():
             client.drop_recommender(name)
     (tmp_path / "examples").symlink_to(ROOT / "examples")

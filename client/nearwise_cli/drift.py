@@ -102,4 +102,4 @@ def _read(file: Path, reading: dict[str, Any]) -> Any:
     from nearwise_cli.readers import read_frame
 
     with progress(f"Reading {file.name}"):
-        return read_frame(file, **reading)
+        return read_frame(file, has_names=True, **reading)

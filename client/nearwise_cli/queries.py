@@ -121,6 +121,12 @@ def join(
     measure: arguments.Measure = None,
     param: arguments.Parameters = None,
     where: arguments.Where = None,
+    same: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD", help="Pair only items that agree on this.")
+    ] = None,
+    show_field: Annotated[
+        list[str] | None, typer.Option("--show", metavar="FIELD", help="Print this of both items.")
+    ] = None,
     format: Format = "table",
 ) -> None:
     """Find all near pairs, in one collection or between two.
@@ -132,17 +138,23 @@ def join(
     collection, parameters = client.collection(name), as_parameters(client, param)
     filtered = client.collection(other or name)
     tests = as_filter(where, filtered.info().metadata_fields, filtered)
+    shown = [(side, field) for field in show_field or () for side in ("left", "right")]
 
     def parts() -> Generator[Columns]:
-        yield {"left": [], "right": [], "score": []}
+        yield {"left": [], "right": [], "score": []} | {f"{side}_{n}": [] for side, n in shown}
         # A bar would be drawn over rows that stream to the same terminal.
         with progress(f"Joining {name}", format == "table" or not sys.stdout.isatty()) as report:
             options = {"other": other, "measure": measure, "where": tests, **parameters}
-            found = collection.iter_join(threshold, k, progress=report, **options)
+            options["with_metadata"] = show_field or False
+            found = collection.iter_join(threshold, k, same=same, progress=report, **options)
             for position, pairs in enumerate(found):
                 if not position:
                     warn_of_fields(pairs.details)
-                yield {"left": pairs.left_array, "right": pairs.right_array, "score": pairs.scores}
+                ends = {"left": pairs.left_array, "right": pairs.right_array, "score": pairs.scores}
+                yield ends | {
+                    f"{side}_{n}": [each.get(n) for each in getattr(pairs, f"{side}_metadata")]
+                    for side, n in shown
+                }
 
     with closing(parts()) as stream:
         show(stream, format)

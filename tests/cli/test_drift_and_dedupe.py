@@ -56,3 +56,9 @@ def test_dedupe_within_a_column_to_a_file(nearwise, save, tmp_path):
     again = nearwise.json("dedupe", output, "--text", "name", "--text", "city", "--threshold", 1)
     assert [row["duplicate_group"] for row in again] == [1, 2, 3, 4, 5]
     assert "no column" in nearwise.error("dedupe", file, "--text", "nmae")
+
+
+def test_a_join_within_a_field_shows_metadata(nearwise, save, name):
+    nearwise("load", name, save(CUSTOMERS), "--text", "name", "--label", "city")
+    [pair] = nearwise.json("join", name, "--threshold", 0.1, "--same", "city", "--show", "city")
+    assert [pair[key] for key in ("left", "right", "right_city")] == ["007", "009", "Oslo"]

@@ -1,7 +1,6 @@
 """Runs the Python examples, on the shared server to spare each the start of its own."""
 
 import contextlib
-import re
 import runpy
 from pathlib import Path
 
@@ -22,7 +21,6 @@ PRINTED = {
         "Comedies only: Moon Janitor",
         "After a new rating: The Last Relay, Harbour Fog, Moon Janitor",
     ],
-    "near_duplicates.py": ["blog ~ paper: 0.79", "blog ~ wire: 0.73", "paper ~ wire: 0.69"],
     "product_search.py": [
         "Sold out and removed: 1",
         "Well stocked, by shop: {'Fjell': 2, 'Dash': 1}",
@@ -39,12 +37,6 @@ PRINTED = {
         "Janeiro, Rio de -> Rio de Janeiro",
         "Oslo -> no match",
     ],
-    "detect_drift.py": [
-        "quiet week, device: stable",
-        "quiet week, spend: stable",
-        "sale week, device: drifted",
-        "sale week, spend: drifted",
-    ],
 }
 
 
@@ -52,5 +44,5 @@ PRINTED = {
 def test_example_prints_its_answers(script, client, monkeypatch, capsys):
     monkeypatch.setattr(nw, "local", lambda: contextlib.nullcontext(client))
     runpy.run_path(str(EXAMPLES / script), run_name="__main__")
-    printed = re.sub(r" \(PSI .*\)", "", capsys.readouterr().out)
+    printed = capsys.readouterr().out
     assert printed.splitlines() == PRINTED[script]

@@ -103,13 +103,15 @@ def read(path: str | Path, **options: Any) -> FileItems | FileGraph:
     return replace(data, understood=source.understood | data.summary(), notes=source.notes)
 
 
-def read_frame(path: str | Path, **options: Any) -> pl.DataFrame:
+def read_frame(path: str | Path, *, has_names: bool = False, **options: Any) -> pl.DataFrame:
     """Reads a table with each column in its type: integers, numbers, times, flags, lists or text.
 
     It takes the options of `read` that say how a file is laid out, and raises `FileError` as that
     does. Columns that `id` and `feature` name are read as ids are: as integers, or as written.
+    With `has_names`, the first line is a header unless the options say otherwise.
     """
-    table = _read_table(*_open(Path(path), Options(**options), is_table=True))
+    opened = _open(Path(path), Options(**options), is_table=True)
+    table = _read_table(*(_with_header(*opened) if has_names else opened))
     keys = [table.find(name) for name in (table.options.id, table.options.feature) if name]
     return pl.DataFrame(
         [
@@ -123,12 +125,17 @@ def read_cells(
     path: str | Path, names: list[str], **options: Any
 ) -> tuple[pl.DataFrame, list[pl.Series]]:
     """Reads a table to write it back, so delimited cells stay text. Also finds some columns."""
-    source, file_type, chosen = _open(Path(path), Options(**options), is_table=True)
+    source, file_type, chosen = _with_header(*_open(Path(path), Options(**options), is_table=True))
     table = _read_table(source, file_type, chosen)
     lists = {column.name: "text" for column in table.frame if column.dtype == pl.List}
     if lists and file_type == "csv":
         table = _read_table(source, file_type, replace(chosen, type={**chosen.type, **lists}))
     return table.frame, [table.frame[table.find(name)] for name in names]
+
+
+def _with_header(source: Source, file_type: str, options: Options) -> tuple[Source, str, Options]:
+    is_unsaid = file_type in ("csv", "excel") and options.header is None and not options.columns
+    return source, file_type, replace(options, header=True) if is_unsaid else options
 
 
 def _open(path: Path, options: Options, is_table: bool = False) -> tuple[Source, str, Options]:
@@ -209,9 +216,8 @@ def _with_metadata(data: FileItems, source: Source, options: Options) -> FileIte
     """Adds the columns of a second file, matched on the id as it is written."""
     shared = ("split", "missing", "encoding", "decimal", "dates", "type", "metadata")
     settings = Options(**{name: getattr(options, name) for name in shared})
-    other, file_type, settings = _open(Path(options.metadata or ""), settings, is_table=True)
-    if file_type in ("csv", "excel"):
-        settings = replace(settings, header=True)
+    opened = _open(Path(options.metadata or ""), settings, is_table=True)
+    other, file_type, settings = _with_header(*opened)
     table = _read_table(other, file_type, settings)
     key = table.lookup(source.understood.get("id", "id"), "id") or table.frame.columns[0]
     theirs = table.unique_ids(key).cast(pl.String)

@@ -1,0 +1,60 @@
+"""Grouping misspelt names, very many copies, and joins within a field's value."""
+
+import os
+
+import numpy as np
+import pandas as pd
+
+import nearwise as nw
+from benchmarks import names
+from benchmarks.harness import Bench
+
+ROWS, TRUE_NAMES, TOWNS = 100_000, 60_000, 200
+# string_grouper's default is 0.8. On such names it scores best near this.
+PEER_THRESHOLD = 0.72
+
+
+def run(bench: Bench) -> None:
+    random = np.random.default_rng(0)
+    lists = {"generated names of people": names.people(TRUE_NAMES, random)}
+    if bench.data:
+        lists["WordNet lemmas"] = names.phrases(TRUE_NAMES, random, bench.data)
+    for source, true_names in lists.items():
+        rows, truth = names.with_misspellings(true_names, ROWS, random)
+        misspelt_names(bench, f"{ROWS:,} {source}, 40% misspelt", rows, truth)
+    copies = [*rows[: ROWS // 10], *["John Smith"] * ROWS]
+    cost = bench.seconds(lambda: bench.client.duplicates(copies), 3)
+    bench.report("Duplicates", f"{ROWS:,} copies among {ROWS // 10:,} names", cost, unit="s")
+    within_towns(bench, rows[: ROWS // 2], random)
+
+
+def misspelt_names(bench: Bench, data: str, rows: list[str], truth: np.ndarray) -> None:
+    from string_grouper import group_similar_strings
+
+    found, groups = bench.client.duplicates(rows), np.arange(ROWS) + ROWS
+    groups[found.flat_ids] = found.flat_groups
+    ours = bench.seconds(lambda: bench.client.duplicates(rows), 3)
+    series, results = pd.Series(rows, dtype=object), []
+    options = {"min_similarity": PEER_THRESHOLD, "number_of_processes": os.cpu_count()}
+    peer = bench.seconds(lambda: results.append(group_similar_strings(series, **options)), 1)
+    bench.report("Duplicates, from raw names", data, ours, {"string_grouper": peer}, 5, "s")
+    errors = [1 - names.pair_f1(each, truth) for each in (groups, results[0].iloc[:, 0].to_numpy())]
+    bench.report("Duplicates, 1 - F1", data, errors[0], {"string_grouper": errors[1]}, 1, "")
+
+
+def within_towns(bench: Bench, rows: list[str], random: np.random.Generator) -> None:
+    towns = random.integers(TOWNS, size=len(rows))
+    stored = bench.client.create_collection(
+        "names",
+        measure="dice",
+        analyzer=nw.Analyzer("character"),
+        ids=np.arange(len(rows)),
+        items=rows,
+        metadata={"town": towns},
+    )
+    joins = []
+    whole = bench.seconds(lambda: joins.append(stored.join(0.7, progress=False)), 2)
+    ours = bench.seconds(lambda: joins.append(stored.join(0.7, same="town", progress=False)), 3)
+    assert set(joins[-1]) == {pair for pair in joins[0] if towns[pair[0]] == towns[pair[1]]}
+    data = f"{len(rows):,} names in {TOWNS} towns"
+    bench.report("Join with `same`", data, ours, {"without it": whole}, 1, "s")
