@@ -24,6 +24,7 @@ from nearwise_server.catalog.state import Edit, Settings
 from nearwise_server.core.errors import AlreadyExists, InvalidInput, NotFound, quote
 from nearwise_server.core.hashing import ABSENT
 from nearwise_server.core.limits import MATRIX_CELLS, PAIRS_PER_CALL, REPLY_PART_BYTES, check_limit
+from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import spans
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.tree_index import TreeIndex
@@ -167,6 +168,10 @@ class Handler:
         return router, pb.Routed(hops=request.hops, indexed=bool(router.labels), revision=revision)
 
     def _write(self, first: WritePart, rest: Iterable[WritePart] = ()) -> Receipt:
+        with budget.insisting(isinstance(first, pb.RemoveEdgesRequest | pb.RemoveNodesRequest)):
+            return self._decode_and_write(first, rest)
+
+    def _decode_and_write(self, first: WritePart, rest: Iterable[WritePart]) -> Receipt:
         """Decodes and checks the edges before taking the graph's write lock."""
         operation, given = decode_write(first, rest)
 

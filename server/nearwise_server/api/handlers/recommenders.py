@@ -20,6 +20,7 @@ from nearwise_server.catalog.recommenders import edits
 from nearwise_server.catalog.recommenders.recommender import RECOMMENDER, Recommender
 from nearwise_server.core.errors import AlreadyExists, InvalidInput, quote
 from nearwise_server.core.keys import factorize
+from nearwise_server.core.memory import budget
 from nearwise_server.recommender.parameters import Parameters
 
 
@@ -105,8 +106,9 @@ class Handler(Recommendations):
         return receipt
 
     def _write(self, first: WritePart, rest: Iterable[WritePart] = ()) -> Receipt:
-        write = decode_write(first, rest)
-        return self._catalog.write(RECOMMENDER, first.recommender, write, first.request_id)
+        with budget.insisting(isinstance(first, pb.RemoveEventsRequest | pb.RemoveItemsRequest)):
+            write = decode_write(first, rest)
+            return self._catalog.write(RECOMMENDER, first.recommender, write, first.request_id)
 
 
 def _describe(name: str, version: Version[Recommender]) -> pb.RecommenderInfo:

@@ -13,13 +13,14 @@ This is the stored format, from version 2:
     types        user_type and item_type: empty lists of keys, each once it is fixed
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from nearwise_server.catalog.runs import in_runs
 from nearwise_server.catalog.state import CHUNK_BYTES, Chunk
 from nearwise_server.core.arrays import cut_by_size
 from nearwise_server.core.errors import Damaged, InvalidInput, quote
@@ -69,14 +70,21 @@ def checkpoint_chunks(data: Interactions) -> Iterator[Chunk]:
         yield from event_chunks(data, data.events_of(np.arange(*span)))
 
 
-def advance(data: Interactions, chunks: list[dict[str, Any]]) -> Interactions:
-    """Events and listings do not depend on each other, so each kind is applied in one step."""
+def advance(data: Interactions, log: Iterable[Chunk]) -> Interactions:
+    """Events are applied a run at a time. Listings go in one step, or their types could clash."""
+    listings: list[Chunk] = []
+    for run in in_runs(log):
+        data = _advance_events(data, run)
+        listings += [chunk for chunk in run if "listed" in chunk or "unlisted" in chunk]
+    return replace(data, listings=_advance_listings(data.listings, listings))
+
+
+def _advance_events(data: Interactions, chunks: list[dict[str, Any]]) -> Interactions:
     for chunk in chunks:
         keys = [np.asarray(chunk[name]) for name in _KEY_FIELDS & set(chunk)]
         if any(each.dtype not in (np.int64, object) for each in keys):
             raise Damaged("a chunk has ids that are neither integers nor strings")
         data = _with_types(data, chunk)
-    data = replace(data, listings=_advance_listings(data.listings, chunks))
     if not (runs := [chunk for chunk in chunks if "users" in chunk]):
         return data
     user_keys = concatenate_keys([run["users"] for run in runs], "user")
@@ -104,8 +112,7 @@ def check_listing(keys: Keys, frame: pl.DataFrame) -> None:
         raise InvalidInput(f"item {quote(distinct[np.bincount(codes).argmax()])} is listed twice")
 
 
-def _advance_listings(listings: Listings, chunks: list[dict[str, Any]]) -> Listings:
-    changes = [chunk for chunk in chunks if "listed" in chunk or "unlisted" in chunk]
+def _advance_listings(listings: Listings, changes: list[dict[str, Any]]) -> Listings:
     if not changes:
         return listings
     keys = [chunk["listed" if "listed" in chunk else "unlisted"] for chunk in changes]

@@ -19,8 +19,6 @@ from nearwise_server.catalog.state import Chunk, Kind, Settings
 from nearwise_server.recommender.interactions import Interactions
 from nearwise_server.recommender.parameters import Parameters
 
-# What a key costs in memory beyond its own bytes, as a string in a dictionary.
-_KEY_OVERHEAD = 64
 # Users and items that nothing names any more are forgotten once they outnumber the rest by this.
 _SPARE_KEYS = 1024
 
@@ -42,9 +40,9 @@ class Recommender:
     def memory_bytes(self) -> int:
         data = self.data
         parts = data.tastes.parts + data.listings.snapshot.parts
-        rows = sum(part.segment.nbytes for part in parts)
+        rows = sum(int(part.segment.data_bytes * (1 - part.dead_share)) for part in parts)
         rows += data.likes.memory_bytes + data.dislikes.memory_bytes
-        return rows + self._other_bytes + (len(data.users) + len(data.items)) * _KEY_OVERHEAD
+        return rows + data.users.memory_bytes + data.items.memory_bytes
 
     @property
     def _other_bytes(self) -> int:
@@ -60,12 +58,16 @@ class Recommender:
         return {"parameters": parameters, "time_type": self.time_type.encode()}
 
     def advanced(self, chunks: Iterable[Chunk]) -> Recommender:
-        log: list[dict[str, Any]] = list(chunks)
-        state = self.holding(advance(self.data, log))
-        for chunk in log:
-            if "parameters" in chunk:
-                parameters = Parameters(**json.loads(chunk["parameters"]))
-                state = replace(state, parameters=parameters, time_type=chunk["time_type"].decode())
+        settings: list[dict[str, Any]] = []
+
+        def noting_settings(chunk: Chunk) -> Chunk:
+            settings.extend([chunk] * ("parameters" in chunk))
+            return chunk
+
+        state = self.holding(advance(self.data, map(noting_settings, chunks)))
+        for chunk in settings:
+            parameters = Parameters(**json.loads(chunk["parameters"]))
+            state = replace(state, parameters=parameters, time_type=chunk["time_type"].decode())
         return state
 
     def holding(self, data: Interactions) -> Recommender:
@@ -73,7 +75,7 @@ class Recommender:
         used = data.user_count + len(data.listings.snapshot) + data.dislike_count
         used += int(np.count_nonzero(data.popularity))
         if len(data.users) + len(data.items) > 2 * used + _SPARE_KEYS:
-            data = advance(Interactions(), list(checkpoint_chunks(data)))
+            data = advance(Interactions(), checkpoint_chunks(data))
         return replace(self, data=data)
 
 
