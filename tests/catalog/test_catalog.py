@@ -1,4 +1,4 @@
-"""The catalog and the store under it, with the simplest thing that they can keep."""
+"""The catalog and the store under it, with the simplest kind that they can keep."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -94,7 +94,7 @@ class HeldCommit:
             self.writes += [pool.submit(catalog.write, LIST, "a", append(n)) for n in range(1, 5)]
 
 
-def test_writes_to_one_thing_share_a_commit(catalog, monkeypatch):
+def test_writes_to_one_name_share_a_commit(catalog, monkeypatch):
     held = HeldCommit(catalog, monkeypatch)
     assert (held.groups, held.seen_meanwhile) == ([1, 4], ())
     by_revision = sorted(range(5), key=lambda n: held.writes[n].result().revision)
@@ -207,7 +207,7 @@ def test_a_store_opens_once(tmp_path):
             Catalog(tmp_path, [LIST])
 
 
-def test_many_things_restart_and_are_listed_in_pages(tmp_path):
+def test_many_resources_restart_and_are_listed_in_pages(tmp_path):
     names = [f"tenant {number:05}" for number in range(2001)]
     with opened(tmp_path) as catalog:
         catalog.create_all(

@@ -4,6 +4,8 @@ import numpy as np
 
 import nearwise as nw
 
+TABLE = {"x": [1.0, 2.0, 4.0, None], "town": ["a", "a", "b", "c"]}
+
 
 def fill(client):
     analyzer = nw.Analyzer("character", min_n=2, stop_words=["the"])
@@ -48,13 +50,19 @@ def fill_since_format_2(client):
     shop.remove("e")
     shop.remove_items(5)
     shop.configure(neighbours=7, damping=0.2)
+    ring = client.create_graph("ring", [(1, 2), (2, 3), (3, 4), (4, 1)])
+    ring.remove_nodes([2, 3])
+    ring.add_edges([(3, 1)])
+    client.create_baseline("table", TABLE)
 
 
 def read(client):
     """Returns it all as JSON values."""
     recommenders = {name: _recommender(client.recommender(name)) for name in client.recommenders()}
+    baselines = {name: _baseline(client, name) for name in client.baselines()}
     return {
         **({"recommenders": recommenders} if recommenders else {}),
+        **({"baselines": baselines} if baselines else {}),
         "collections": {
             name: _collection(client.collection(name)) for name in client.collections()
         },
@@ -87,6 +95,12 @@ def _recommender(recommender):
         "events": [list(event) for history in histories for event in history],
         "hits": [hits.ids, hits.scores.round(9).tolist(), hits.metadata],
     }
+
+
+def _baseline(client, name):
+    later = {column: values[1:] for column, values in TABLE.items()}
+    report = client.drift(name, later).to_polars()
+    return {row["column"]: round(row["score"], 9) for row in report.to_dicts()}
 
 
 def _graph(graph):

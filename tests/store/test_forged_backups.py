@@ -41,9 +41,7 @@ def fill_rare_forms(client):
     smoothing = nw.Dirichlet(2, background={"b": 3, "a": 1})
     client.create_collection("kl", measure="kl", smoothing=smoothing, ids=[1], items=[{"a": 2}])
     client.create_collection("weighted", measure="euclidean", weights={"a": 2}).upsert([1], [{"a"}])
-    pages = client.create_collection("pages", fields={"title": 2, "body": 1})
-    pages.upsert([1, 2], [{"title": "Fox"}, {"title": "", "body": "é"}], {"on": [date.min, None]})
-    client.create_baseline("table", frame.with_columns(town=pl.Series(list("aab"))))
+    client.collection("pages").patch_metadata([2], [{"on": date.min}])
 
 
 def use(client, kind, name):
@@ -60,7 +58,7 @@ def use(client, kind, name):
     elif kind == "recommender":
         client.recommender(name).recommend_many(list("abcd"), with_metadata=True)
     elif kind == "baseline":
-        client.drift(name, pl.DataFrame({"x": [1.0, 9], "y": [2.0, 3], "town": ["a", "c"]}))
+        client.drift(name, contents.TABLE)
 
 
 class Forge:

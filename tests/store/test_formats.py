@@ -41,6 +41,7 @@ def record(folder):
             client.backup(folder / "backup")
             client.restore(folder / "backup", replace=True)
             contents.edit(client)
+            contents.fill_since_format_2(client)
             client.backup(folder / "backup")
             (folder / "contents.json").write_text(json.dumps(contents.read(client)) + "\n")
         (folder / "store.gz").write_bytes(gzip.compress(Path(store, FILE_NAME).read_bytes()))

@@ -160,7 +160,7 @@ class Catalog:
         def plan(found: Version[S] | None, fresh: Sequence[_Write]) -> Planned:
             old = _usable(kind, name, found)
             edited, counts = apply(old.state, fresh)
-            new = Version(old.thing, old.settings, edited.state, log_cost=old.log_cost)
+            new = Version(old.resource, old.settings, edited.state, log_cost=old.log_cost)
             return Planned(new, edited.chunks, counts)
 
         return self._change("write", kind, name, writes, plan)
@@ -187,10 +187,12 @@ class Catalog:
         plan = _creation(kind, name, settings, build, exist_ok=exist_ok, replace=replace)
         return _receipt_of(self._change("create", kind, name, [(None, request_id)], plan))
 
-    def create_all(self, things: Iterable[Restored], *, replace: bool, request_id: str = "") -> int:
+    def create_all(
+        self, resources: Iterable[Restored], *, replace: bool, request_id: str = ""
+    ) -> int:
         """Makes many resources from finished states in one commit. Returns its last revision."""
         plans = {}
-        for kind, name, settings, state in things:
+        for kind, name, settings, state in resources:
             self.scope.check_name(kind.noun, name)
             build = partial(_whole, state)
             plans[kind.noun, name] = _creation(kind, name, settings, build, replace=replace)
@@ -266,8 +268,8 @@ def _creation(
             return None
         if found and not replace:
             raise AlreadyExists(f"{kind.noun} {quote(name)} already exists")
-        thing, built = Resource(uuid.uuid4().hex, kind.noun, name, json.dumps(settings)), build()
-        return Planned(Version(thing, settings, built.state), built.chunks, [built.count])
+        resource, built = Resource(uuid.uuid4().hex, kind.noun, name, json.dumps(settings)), build()
+        return Planned(Version(resource, settings, built.state), built.chunks, [built.count])
 
     return plan
 

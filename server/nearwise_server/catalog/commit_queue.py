@@ -24,7 +24,7 @@ REMEMBERED_REQUESTS = 100_000
 class Version(Generic[S]):
     """A collection or graph as one write left it."""
 
-    thing: Resource
+    resource: Resource
     settings: Settings
     state: S
     revision: int = 0  # Of that write.
@@ -32,11 +32,11 @@ class Version(Generic[S]):
 
     @property
     def uid(self) -> str:
-        return self.thing.uid
+        return self.resource.uid
 
     @property
     def size(self) -> Size:
-        return Size.of(self.thing, self.state)
+        return Size.of(self.resource, self.state)
 
 
 @dataclass(slots=True)

@@ -35,18 +35,18 @@ def load(
     kinds: Mapping[str, Kind[Any]], history: History, old: Version[Any] | None = None
 ) -> Version[Any]:
     """`old` is the version that had the name, which a partial history must follow."""
-    thing = history.thing
+    resource = history.resource
     try:
         chunks = history.chunks()
-        settings = json.loads(thing.settings)
+        settings = json.loads(resource.settings)
         if old and history.is_partial:
             state = old.state.advanced(chunks)
         else:
-            state = kinds[thing.kind].restore(settings, chunks)
+            state = kinds[resource.kind].restore(settings, chunks)
     except Damaged as error:
-        fault = f"{thing.kind} {quote(thing.name)} is damaged: {error}"
+        fault = f"{resource.kind} {quote(resource.name)} is damaged: {error}"
         _log.error("%s", fault)
-        return Version(thing, {}, Unreadable(fault), history.revision)
-    earlier = old.log_cost if old and old.uid == thing.uid else 0
+        return Version(resource, {}, Unreadable(fault), history.revision)
+    earlier = old.log_cost if old and old.uid == resource.uid else 0
     cost = earlier + replay_cost(history.size, history.batches)
-    return Version(thing, settings, state, history.revision, cost)
+    return Version(resource, settings, state, history.revision, cost)

@@ -94,7 +94,7 @@ class Replica:
         with closing(self.store.histories()) as histories:
             for history in histories:
                 check_cancelled()
-                key = history.thing.kind, history.thing.name
+                key = history.resource.kind, history.resource.name
                 self.commits.adopt(key, load(self._kinds, history))
                 self.maintenance.notice(key)
 

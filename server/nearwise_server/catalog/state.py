@@ -38,7 +38,7 @@ S = TypeVar("S", bound=State)
 
 @dataclass(frozen=True)
 class Kind(Generic[S]):
-    """A kind of thing in the catalog. Each kind has its own names."""
+    """A kind of resource in the catalog. Each kind has its own names."""
 
     noun: str
     # Replays chunks in log order. With no chunks it gives the empty state.

@@ -196,7 +196,7 @@ class Writer:
         batch = self._store.stage(planned.chunks)
         if new and batch.chunks:
             new = replace(new, log_cost=new.log_cost + replay_cost(batch.size, 1))
-        before, after = (version.thing if version else None for version in (old, new))
+        before, after = (version.resource if version else None for version in (old, new))
         transition = Transition(key, before, after, batch, digests)
         return Pending(new, transition, parent, allowance=allowance), counts
 

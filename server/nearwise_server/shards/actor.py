@@ -22,7 +22,7 @@ _IDLE_HEAP_BYTES = 16 << 20
 _values: dict[int, Any] = {}
 
 
-class Call:
+class ShardCall:
     """A function and its arguments, which unpickling on a shard turns into their result."""
 
     def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:

@@ -12,7 +12,7 @@ from ray.exceptions import RayError, RayTaskError
 from nearwise_server.core.errors import Overloaded, Refusal, Unavailable
 from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import check_cancelled
-from nearwise_server.shards.actor import LOST, Call, RemoteRef, Shard, keep, retain
+from nearwise_server.shards.actor import LOST, RemoteRef, Shard, ShardCall, keep, retain
 from nearwise_server.shards.placement import Place
 
 _CALLS_AT_ONCE = 32
@@ -31,7 +31,7 @@ class Cluster:
         self._numbers_used = 0
         self._lock = threading.Lock()
 
-    def start(self, calls: Mapping[int, Call]) -> Callable[[], list[Any]]:
+    def start(self, calls: Mapping[int, ShardCall]) -> Callable[[], list[Any]]:
         """Sends calls to some shards. Returns a function that waits for their results."""
         replies = self._send(calls)
 
@@ -41,7 +41,7 @@ class Cluster:
         return results
 
     def ask_all(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        return self.start(self._to_all(Call(function, *arguments)))()
+        return self.start(self._to_all(ShardCall(function, *arguments)))()
 
     def keep(
         self, values: Sequence[Any], report: Callable[[Any], Any] | None = None
@@ -50,7 +50,7 @@ class Cluster:
         with self._lock:
             held = self._held[self._numbers_used] = RemoteRef(self._numbers_used)
             self._numbers_used += 1
-        calls = [Call(keep, held.number, value, report) for value in values]
+        calls = [ShardCall(keep, held.number, value, report) for value in values]
         held.lives, reports = zip(*self._receive(self._send(dict(enumerate(calls)))), strict=True)
         return held, list(reports)
 
@@ -60,16 +60,16 @@ class Cluster:
     def tidy(self) -> None:
         """Frees the values that nothing here refers to, and notices shards that were replaced."""
         with self._lock:
-            call = Call(retain, set(self._held), self._numbers_used)
+            call = ShardCall(retain, set(self._held), self._numbers_used)
         replies = self._receive(self._send(self._to_all(call)))
         if (lives := tuple(life for life, _ in replies)) != self.lives:
             self.lives = lives
             self.in_doubt.set()
 
-    def _to_all(self, call: Call) -> dict[int, Call]:
+    def _to_all(self, call: ShardCall) -> dict[int, ShardCall]:
         return {place.shard: call for place in self.places}
 
-    def _send(self, calls: Mapping[int, Call]) -> list[Any]:
+    def _send(self, calls: Mapping[int, ShardCall]) -> list[Any]:
         return [
             self._actors[shard].run.remote(
                 pickle.dumps(call, pickle.HIGHEST_PROTOCOL), budget.is_insisting

@@ -12,7 +12,7 @@ from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Counts, Snapshot
 from nearwise_server.items.metadata import Schema, common_type
 from nearwise_server.shards import share
-from nearwise_server.shards.actor import Call
+from nearwise_server.shards.actor import ShardCall
 from nearwise_server.shards.cluster import Cluster
 from nearwise_server.shards.remote import RemoteShares
 
@@ -37,7 +37,7 @@ class Loader:
         """Returns the fields of a sharded snapshot that follow from its items."""
         self._send()
         calls = [
-            Call(share.loaded, numbering.dense, place.news(numbering, 0), self._sent)
+            ShardCall(share.loaded, numbering.dense, place.news(numbering, 0), self._sent)
             for place in self._cluster.places
         ]
         remote = RemoteShares.made_by(self._cluster, calls, len(numbering.ids))
@@ -46,7 +46,7 @@ class Loader:
         return {"remote": remote, "tally": _total(tallies), "schema": _common_schema(schemas)}
 
     def _send(self) -> None:
-        calls = (Call(Changes.extend, self._sent, unsent) for unsent in self._unsent)
+        calls = (ShardCall(Changes.extend, self._sent, unsent) for unsent in self._unsent)
         self._cluster.start(dict(enumerate(calls)))()
         self._unsent, self._unsent_bytes = [[] for _ in self._unsent], 0
 

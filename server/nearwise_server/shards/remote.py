@@ -15,7 +15,7 @@ from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.cache import Cache
 from nearwise_server.measures.formula import Formula
 from nearwise_server.shards import share
-from nearwise_server.shards.actor import Call, RemoteRef
+from nearwise_server.shards.actor import RemoteRef, ShardCall
 from nearwise_server.shards.cluster import Cluster
 from nearwise_server.shards.placement import Place
 
@@ -33,7 +33,7 @@ class RemoteShares:
     _arrays: Cache[tuple[Any, RemoteRef]] = field(default_factory=Cache)
 
     @staticmethod
-    def made_by(cluster: Cluster, calls: list[Call], known_ids: int) -> RemoteShares:
+    def made_by(cluster: Cluster, calls: list[ShardCall], known_ids: int) -> RemoteShares:
         held, sizes = cluster.keep(calls, attrgetter("metadata_bytes"))
         return RemoteShares(cluster, held, known_ids, sum(sizes))
 
@@ -54,7 +54,7 @@ class RemoteShares:
         ids = np.where(ids < self.known_ids, ids, -1)
         asked = [(place, at) for place in self.cluster.places if len(at := place.positions(ids))]
         calls = {
-            place.shard: Call(share.fetch, self.held, place.own(ids), with_rows)
+            place.shard: ShardCall(share.fetch, self.held, place.own(ids), with_rows)
             for place, _ in asked
         }
         for (_, at), (items, rows) in zip(asked, self.cluster.start(calls)(), strict=True):
@@ -62,17 +62,21 @@ class RemoteShares:
                 yield replace(items, ids=ids[at]), at[rows], rows
 
     def without(self, ids: Codes) -> RemoteShares:
-        calls = [Call(share.removed, self.held, place.own(ids)) for place in self.cluster.places]
+        calls = [
+            ShardCall(share.removed, self.held, place.own(ids)) for place in self.cluster.places
+        ]
         return self.made_by(self.cluster, calls, self.known_ids)
 
     def annotated(self, items: Items) -> RemoteShares:
         places = self.cluster.places
-        calls = [Call(Snapshot.annotated, self.held, place.own_items(items)) for place in places]
+        calls = [
+            ShardCall(Snapshot.annotated, self.held, place.own_items(items)) for place in places
+        ]
         return self.made_by(self.cluster, calls, self.known_ids)
 
     def with_items(self, numbering: Snapshot, items: Items) -> RemoteShares:
         calls = [
-            Call(
+            ShardCall(
                 share.added,
                 self.held,
                 place.news(numbering, self.known_ids),

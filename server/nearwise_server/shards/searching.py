@@ -17,7 +17,7 @@ from nearwise_server.search.nearest import Queries
 from nearwise_server.search.plan import Plan
 from nearwise_server.search.recommend import Examples, recommend_like
 from nearwise_server.shards import share
-from nearwise_server.shards.actor import Call, RemoteRef
+from nearwise_server.shards.actor import RemoteRef, ShardCall
 from nearwise_server.shards.merging import Merge
 from nearwise_server.shards.remote import RemoteShares
 
@@ -60,7 +60,7 @@ class Searcher:
 
         def recommend(examples: Examples) -> Hits:
             calls = {
-                place.shard: Call(
+                place.shard: ShardCall(
                     recommend_like, plan, examples._replace(ids=place.own(examples.ids))
                 )
                 for place in self._cluster.places
@@ -70,7 +70,7 @@ class Searcher:
 
         return recommend
 
-    def _raw_plan(self) -> Call:
+    def _raw_plan(self) -> ShardCall:
         """Shards leave out the transform, which could round different scores into a tie."""
         formula, wanted = self._plan.scorer.formula, self._plan.wanted
         if wanted.boost is not None:
@@ -80,15 +80,15 @@ class Searcher:
             wanted = replace(wanted, threshold=formula.sign * least)
         return self._planned(formula._replace(transform=NO_TRANSFORM), wanted)
 
-    def _planned(self, formula: Formula, wanted: SearchOptions) -> Call:
+    def _planned(self, formula: Formula, wanted: SearchOptions) -> ShardCall:
         plan, remote = self._plan, self._remote
         scorer = replace(plan.scorer, formula=remote.lightened(formula), space=_NO_SPACE)
         traits = plan.snapshot.tally.traits
-        return Call(share.planned, remote.held, traits, scorer, wanted, plan.load)
+        return ShardCall(share.planned, remote.held, traits, scorer, wanted, plan.load)
 
-    def _start(self, plan: Call | RemoteRef, queries: Queries) -> Callable[[], list[Hits]]:
+    def _start(self, plan: ShardCall | RemoteRef, queries: Queries) -> Callable[[], list[Hits]]:
         calls = {
-            place.shard: Call(
+            place.shard: ShardCall(
                 share.search,
                 plan,
                 queries.side.rows,

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from nearwise_server.core.errors import Damaged
 from nearwise_server.store.chunks import Field, checksum, decode_chunk
 from nearwise_server.store.records import Resource
-from nearwise_server.store.schema import chunks, log, things
+from nearwise_server.store.schema import chunks, log, resources
 
 _Row = Row[*tuple[Any, ...]]
 
@@ -21,14 +21,14 @@ _EVERYTHING = (
     .order_by(log.c.uid, log.c.revision, chunks.c.position)
     .execution_options(stream_results=True, max_row_buffer=4)
 )
-_SINCE = _EVERYTHING.where(log.c.uid == bindparam("thing"), log.c.revision > bindparam("after"))
+_SINCE = _EVERYTHING.where(log.c.uid == bindparam("resource"), log.c.revision > bindparam("after"))
 
 
 class History:
     """One resource's log. Read its chunks before asking for the next resource."""
 
     def __init__(self, row: _Row, rows: Iterator[_Row], is_partial: bool = False) -> None:
-        self.thing = Resource(*row[:4])
+        self.resource = Resource(*row[:4])
         self._checksum, self.revision, _, self._all_batches = row[4:]
         self.is_partial = is_partial  # Whether it starts after a version that the reader holds.
         self.size = self.batches = 0  # Read so far.
@@ -36,7 +36,7 @@ class History:
 
     def chunks(self) -> Iterator[dict[str, Field]]:
         """Raises `Damaged`, now or while iterating, in place of anything wrong or missing."""
-        if self._checksum != checksum(*self.thing):
+        if self._checksum != checksum(*self.resource):
             raise Damaged("its settings fail their checksum")
         return self._chunks()
 
@@ -63,9 +63,9 @@ class History:
 
 
 def histories(connection: Connection, only: str | None = None) -> Iterator[History]:
-    heads, entries = select(things), _EVERYTHING
+    heads, entries = select(resources), _EVERYTHING
     if only:
-        heads, entries = heads.where(things.c.uid == only), entries.where(log.c.uid == only)
+        heads, entries = heads.where(resources.c.uid == only), entries.where(log.c.uid == only)
     unread = {row.uid: row for row in connection.execute(heads)}
     for uid, rows in groupby(connection.execute(entries), itemgetter(0)):
         if uid in unread:
@@ -74,9 +74,9 @@ def histories(connection: Connection, only: str | None = None) -> Iterator[Histo
         yield History(row, iter(()))
 
 
-def history_of(connection: Connection, thing: _Row, after: int) -> History:
+def history_of(connection: Connection, resource: _Row, after: int) -> History:
     def rows() -> Iterator[_Row]:
-        with connection.execute(_SINCE, {"thing": thing.uid, "after": after}) as result:
+        with connection.execute(_SINCE, {"resource": resource.uid, "after": after}) as result:
             yield from result
 
-    return History(thing, rows(), is_partial=after > 0)
+    return History(resource, rows(), is_partial=after > 0)

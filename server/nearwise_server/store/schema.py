@@ -34,7 +34,7 @@ head = Table(
 )
 
 # A resource, such as a collection or a graph. Replacing one under the same name gives a new uid.
-things = Table(
+resources = Table(
     "nearwise_things",
     tables,
     Column("uid", Text, primary_key=True),

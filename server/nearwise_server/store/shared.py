@@ -14,7 +14,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from nearwise_server.core.parallel import spans
 from nearwise_server.store.records import Conflict, Key, Receipt, StagedBatch, Transition
 from nearwise_server.store.replay import History, history_of
-from nearwise_server.store.schema import chunks, drops, head, log, requests, things
+from nearwise_server.store.schema import chunks, drops, head, log, requests, resources
 from nearwise_server.store.statements import fetch_one
 from nearwise_server.store.store import LAST_REVISION, Database, Store, batch_prefix
 
@@ -24,12 +24,14 @@ _ABANDONED_SECONDS = 24 * 3600
 CLAIM_SLOTS = 1024
 _LONGEST_LIST = 900  # Some builds of SQLite take no more than 999 parameters.
 
-_NAMED = (things.c.kind == bindparam("kind")) & (things.c.name == bindparam("name"))
-_REVISIONS = select(things.c.kind, things.c.name, things.c.revision)
-_LATEST = select(head.c.last_revision, select(things.c.revision).where(_NAMED).scalar_subquery())
-_BASES = _REVISIONS.where(things.c.kind == bindparam("kind"), things.c.name.in_(bindparam("names")))
-_THING = select(things).where(_NAMED)
-_WRITTEN = _REVISIONS.where(things.c.revision > bindparam("after"))
+_NAMED = (resources.c.kind == bindparam("kind")) & (resources.c.name == bindparam("name"))
+_REVISIONS = select(resources.c.kind, resources.c.name, resources.c.revision)
+_LATEST = select(head.c.last_revision, select(resources.c.revision).where(_NAMED).scalar_subquery())
+_BASES = _REVISIONS.where(
+    resources.c.kind == bindparam("kind"), resources.c.name.in_(bindparam("names"))
+)
+_RESOURCE = select(resources).where(_NAMED)
+_WRITTEN = _REVISIONS.where(resources.c.revision > bindparam("after"))
 _DROPPED = select(drops.c.kind, drops.c.name).where(drops.c.revision > bindparam("after"))
 _REQUESTS = select(requests).where(requests.c.digest.in_(bindparam("digests")))
 _STAGED = select(func.count()).where(chunks.c.batch == bindparam("batch"))
@@ -65,7 +67,7 @@ class View:
 
     def history(self, key: Key, uid: str = "", revision: int = 0) -> History | None:
         """Returns the log since a version that the caller holds, or failing that all of it."""
-        row = self._connection.execute(_THING, {"kind": key[0], "name": key[1]}).first()
+        row = self._connection.execute(_RESOURCE, {"kind": key[0], "name": key[1]}).first()
         if not row:
             return None
         can_follow = row.uid == uid and row.floor <= revision <= row.revision
@@ -85,8 +87,8 @@ class SharedStore(Store):
     def revisions(self, key: Key) -> tuple[int, int]:
         """Returns the store's revision and a resource's, which is 0 if there is none."""
         with self._query() as connection:
-            store, thing = fetch_one(connection, _LATEST, kind=key[0], name=key[1])
-            return store, thing or 0
+            store, resource = fetch_one(connection, _LATEST, kind=key[0], name=key[1])
+            return store, resource or 0
 
     @contextmanager
     def view(self) -> Iterator[View]:

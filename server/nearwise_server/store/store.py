@@ -13,7 +13,7 @@ from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.store.chunks import Field, checksum, encode_chunk
 from nearwise_server.store.records import Receipt, StagedBatch, Transition
 from nearwise_server.store.replay import History, histories
-from nearwise_server.store.schema import chunks, head, log, requests, things
+from nearwise_server.store.schema import chunks, head, log, requests, resources
 from nearwise_server.store.statements import execute_many, fetch_one
 
 # More than this is staged in a transaction of its own, so that shared commits stay short.
@@ -26,15 +26,17 @@ _SWEEP_BATCHES = 200
 LAST_REVISION = select(head.c.last_revision)
 _LOCK_HEAD = LAST_REVISION.with_for_update()
 _MOVE_HEAD = head.update()
-_THE_THING = things.c.uid == bindparam("thing")
-_ADVANCE = things.update().where(_THE_THING).values(batches=things.c.batches + bindparam("added"))
-_DELETE_THING = things.delete().where(_THE_THING)
-_IS_CUT = (log.c.uid == bindparam("thing")) & (log.c.revision <= bindparam("through"))
+_THE_RESOURCE = resources.c.uid == bindparam("resource")
+_ADVANCE = (
+    resources.update().where(_THE_RESOURCE).values(batches=resources.c.batches + bindparam("added"))
+)
+_DELETE_RESOURCE = resources.delete().where(_THE_RESOURCE)
+_IS_CUT = (log.c.uid == bindparam("resource")) & (log.c.revision <= bindparam("through"))
 _CUT_BATCHES, _CUT_LOG = select(log.c.batch).where(_IS_CUT), log.delete().where(_IS_CUT)
 _DELETE_CHUNK = chunks.delete().where(
     chunks.c.batch == bindparam("of"), chunks.c.position == bindparam("at")
 )
-_INSERT = {table: table.insert() for table in (things, log, chunks, requests)}
+_INSERT = {table: table.insert() for table in (resources, log, chunks, requests)}
 
 
 class Database(Protocol):
@@ -86,7 +88,7 @@ class Store:
 
     def uids(self) -> set[str]:
         with self._snapshot() as connection:
-            return set(connection.scalars(select(things.c.uid)))
+            return set(connection.scalars(select(resources.c.uid)))
 
     def stage(self, source: Iterable[Mapping[str, Field]]) -> StagedBatch:
         """Writes chunks unseen, letting other writes in between them."""
@@ -134,7 +136,9 @@ class Store:
                 is_intact = self._is_intact(connection, batch)
                 if cut := _cut_log(connection, uid, revision) if is_intact else []:
                     added = _append(connection, [(uid, revision, batch)]) - len(cut)
-                    connection.execute(_ADVANCE, {"thing": uid, "floor": revision, "added": added})
+                    connection.execute(
+                        _ADVANCE, {"resource": uid, "floor": revision, "added": added}
+                    )
             garbage = cut or garbage
         finally:
             self._garbage.extend(garbage)
@@ -214,11 +218,11 @@ def _apply(connection: Connection, group: Sequence[Transition], revisions: range
             for digest, count in each.requests.items()
         ]
     advances = [
-        {"thing": uid, "revision": revision, "added": min(batch.chunks, 1)}
+        {"resource": uid, "revision": revision, "added": min(batch.chunks, 1)}
         for uid, revision, batch in entries
     ]
-    execute_many(connection, _DELETE_THING, [{"thing": uid} for uid in gone])
-    execute_many(connection, _INSERT[things], list(created.values()))
+    execute_many(connection, _DELETE_RESOURCE, [{"resource": uid} for uid in gone])
+    execute_many(connection, _INSERT[resources], list(created.values()))
     execute_many(connection, _ADVANCE, advances)
     execute_many(connection, _INSERT[requests], receipts)
     _append(connection, entries)
@@ -241,8 +245,8 @@ def _append(connection: Connection, entries: list[tuple[str, int, StagedBatch]])
 
 
 def _cut_log(connection: Connection, uid: str, through: int) -> list[str]:
-    batches = list(connection.scalars(_CUT_BATCHES, {"thing": uid, "through": through}))
-    connection.execute(_CUT_LOG, {"thing": uid, "through": through})
+    batches = list(connection.scalars(_CUT_BATCHES, {"resource": uid, "through": through}))
+    connection.execute(_CUT_LOG, {"resource": uid, "through": through})
     return batches
 
 

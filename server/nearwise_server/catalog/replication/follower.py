@@ -129,5 +129,5 @@ class Follower:
         held = (old.uid, old.revision) if old and not afresh else ("", 0)
         if not (history := view.history(key, *held)):
             return None
-        is_same = held == (history.thing.uid, history.revision)
+        is_same = held == (history.resource.uid, history.revision)
         return old if is_same else load(self._kinds, history, old)
