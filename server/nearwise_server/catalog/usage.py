@@ -29,8 +29,7 @@ class Size(NamedTuple):
 class Allowance:
     """Room granted to a write that is not yet published. It lapses once nothing refers to it."""
 
-    key: Key
-    size: Size
+    sizes: dict[Key, Size]
 
 
 class Usage:
@@ -52,26 +51,27 @@ class Usage:
                 if scope.includes(key[1]):
                     self._stored[scope] += new.stored - old.stored
 
-    def allow(self, key: Key, size: Size, scope: Scope) -> Allowance:
-        """Lets a resource grow to this size, if that fits beside the writes under way."""
+    def allow(self, sizes: dict[Key, Size], scope: Scope) -> Allowance:
+        """Lets resources grow to these sizes, if that fits beside the writes under way."""
+        allowance = Allowance(sizes)
         with self._lock:
-            growth = self._growth([Allowance(key, size), *self._allowances])
+            growth = self._growth([allowance, *self._allowances])
             if scope.max_stored_bytes is not None:
                 own = (each.stored for (_, name), each in growth.items() if scope.includes(name))
                 _check_quota(self._stored_in(scope) + sum(own), scope.max_stored_bytes)
             _check_memory(self._memory + sum(each.memory for each in growth.values()))
-            self._allowances.add(allowance := Allowance(key, size))
+            self._allowances.add(allowance)
         budget.check_resident()  # In case the estimates fall short.
         return allowance
 
     def _growth(self, allowances: list[Allowance]) -> dict[Key, Size]:
         """Returns the most that each resource may yet grow by."""
         growth: dict[Key, Size] = {}
-        for each in allowances:
-            now, most = self._published.get(each.key, Size()), growth.get(each.key, Size())
-            growth[each.key] = Size(
-                max(most.stored, each.size.stored - now.stored),
-                max(most.memory, each.size.memory - now.memory),
+        for key, size in (pair for each in allowances for pair in each.sizes.items()):
+            now, most = self._published.get(key, Size()), growth.get(key, Size())
+            growth[key] = Size(
+                max(most.stored, size.stored - now.stored),
+                max(most.memory, size.memory - now.memory),
             )
         return growth
 

@@ -11,6 +11,7 @@ from nearwise_server.catalog.commit_queue import CommitQueue, Key, Pending, Vers
 from nearwise_server.catalog.maintenance import Maintenance, replay_cost
 from nearwise_server.catalog.scope import Scope
 from nearwise_server.catalog.state import Chunk
+from nearwise_server.catalog.usage import Allowance
 from nearwise_server.core.errors import Cancelled, Refusal, Unavailable
 from nearwise_server.core.keys import tentative_keys
 from nearwise_server.core.memory import budget
@@ -106,16 +107,19 @@ class Writer:
                 paused.enter_context(self.paused(key))
             if digest and (receipt := self._commits.receipts.get(digest)):
                 return receipt.revision
-            writes = []
+            request, writes = Request(None, None, scope), []
             for key in sorted(plans):
-                if prepared := self._prepare(key, plans[key], [Request(None, None, scope)], None):
+                if prepared := self._prepare(key, plans[key], [request], None, is_alone=False):
                     pending = prepared[0]
                     pending.companions, pending.transition.is_claimed = plans, is_claimed
                     writes.append(pending)
                     undo.callback(self._store.discard, pending.transition.batch)
-            undo.pop_all()
             if not writes:
                 return self._latest_revision(plans)
+            found = self._commits.versions.get
+            steps = {each.key: (found(each.key), each.version) for each in writes}
+            writes[-1].allowance = self._allow(steps, scope)
+            undo.pop_all()
             writes[-1].transition.requests = {digest: len(writes)} if digest else {}
             self._commits.enqueue(*writes)
             return self._commits.settle(writes[-1])
@@ -182,15 +186,19 @@ class Writer:
 
     @tentative_keys()
     def _prepare(
-        self, key: Key, plan: Planner, requests: Sequence[Request], parent: Pending | None
+        self,
+        key: Key,
+        plan: Planner,
+        requests: Sequence[Request],
+        parent: Pending | None,
+        is_alone: bool = True,
     ) -> tuple[Pending, Sequence[int]] | None:
+        """Edits and stages. Unless the write `is_alone`, its caller must ask for its room."""
         old = parent.version if parent else self._commits.versions.get(key)
         if not (planned := plan(old, [request.write for request in requests])):
             return None
         new, counts = planned.version, planned.counts
-        allowance = None
-        if new and not budget.is_insisting and _grows(old, new):
-            allowance = self._commits.usage.allow(key, new.size, requests[0].scope)
+        allowance = self._allow({key: (old, new)}, requests[0].scope) if is_alone else None
         check_cancelled()
         digests = {r.digest: count for r, count in zip(requests, counts, strict=True) if r.digest}
         batch = self._store.stage(planned.chunks)
@@ -199,6 +207,14 @@ class Writer:
         before, after = (version.resource if version else None for version in (old, new))
         transition = Transition(key, before, after, batch, digests)
         return Pending(new, transition, parent, allowance=allowance), counts
+
+    def _allow(
+        self, steps: dict[Key, tuple[Version[Any] | None, Version[Any] | None]], scope: Scope
+    ) -> Allowance | None:
+        """Asks for room for those of the (old, new) versions that grow."""
+        grown = {key: new.size for key, (old, new) in steps.items() if new and _grows(old, new)}
+        is_needed = grown and not budget.is_insisting
+        return self._commits.usage.allow(grown, scope) if is_needed else None
 
     def _settle(self, key: Key, verdicts: list[_Verdict]) -> list[Outcome]:
         outcomes: list[Outcome] = []
