@@ -114,7 +114,9 @@ def evaluate(
         show([reports.to_polars().to_dict(as_series=False)], format)
 
 
-def draw(result: nw.Clustering | nw.Evaluation | nw.DriftReport, path: Path | None) -> None:
+def draw(
+    result: nw.Clustering | nw.Evaluation | nw.DriftReport | nw.RecommenderReport, path: Path | None
+) -> None:
     try:
         if path:
             result.plot(path)

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from nearwise_cli import analysis, backup, catalog, documents, queries, routes
+from nearwise_cli import analysis, backup, catalog, documents, queries, recommender, routes
 from nearwise_cli.dedupe import dedupe
 from nearwise_cli.demo import demo
 from nearwise_cli.drift import baseline, drift
@@ -23,6 +23,10 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Ask": [
         *(queries.search, documents.count, queries.join, queries.compare),
         *(routes.distance, routes.path, routes.suggest),
+    ],
+    "Recommend": [
+        *(recommender.events, recommender.recommend, recommender.assess),
+        *(recommender.history, recommender.forget),
     ],
     "Analyse": [analysis.cluster, analysis.evaluate, dedupe, drift, baseline],
     "Change": [documents.patch, documents.delete, documents.reindex],

@@ -44,9 +44,10 @@ class Model:
                 likes[user][item] = time
         return dict(likes)
 
-    def votes(self, user, session=(), neighbours=100, rarity=0.25, recency=0, sharpness=3):
+    def votes(self, user, session=(), neighbours=None, rarity=0.25, recency=0, sharpness=3):
         """Returns each neighbour's vote, and the weights of the items that it shares."""
         likes = self.likes()
+        neighbours = int(12 * len(likes) ** 0.25) if neighbours is None else neighbours
         popularity = Counter(item for items in likes.values() for item in items)
         own = likes.get(user, {}) | {item: math.inf for item in session if popularity[item]}
         fine = {

@@ -41,7 +41,7 @@ def test_evaluate_equals_a_calculation_from_the_earlier_events(client, name, tmp
     assert report.hidden_count == sum(map(len, relevant.values()))
 
     items, ndcgs_by_model = len(model.ranking(None)), []
-    for reported, neighbours in (report, 100), (report.popularity, 0):
+    for reported, neighbours in (report, None), (report.popularity, 0):
         rankings = {
             user: [item for item, _ in model.ranking(user, neighbours=neighbours)[:5]]
             for user in relevant

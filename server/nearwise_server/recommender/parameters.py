@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.limits import RECOMMENDER_NEIGHBOURS
 
-# The default number of neighbours is the square root of the number of users, within these.
-_FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 100, 400
+# The default number of neighbours is this many times the fourth root of the number of users.
+_NEIGHBOURS_FACTOR, _MOST_NEIGHBOURS = 12, 400
 _RANGES = {
     "neighbours": (0, RECOMMENDER_NEIGHBOURS),
     "rarity": (0, 1),
@@ -38,4 +38,4 @@ class Parameters:
     def neighbours_among(self, user_count: int) -> int:
         if self.neighbours is not None:
             return self.neighbours
-        return min(max(math.isqrt(user_count), _FEWEST_NEIGHBOURS), _MOST_NEIGHBOURS)
+        return min(math.isqrt(math.isqrt(_NEIGHBOURS_FACTOR**4 * user_count)), _MOST_NEIGHBOURS)

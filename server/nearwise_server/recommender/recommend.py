@@ -23,10 +23,10 @@ from nearwise_server.recommender.reasons import reasons_for
 from nearwise_server.recommender.voting import Exclusions, Poll, heap_size, ranked
 
 # These bound a chunk's time, so that a cancelled call stops soon, and its memory.
-_MOST_PER_CHUNK, _HITS_PER_CHUNK, _KEYS_PER_CHUNK = 256, 1 << 19, 1 << 27
+_MOST_PER_CHUNK, _HITS_PER_CHUNK, _KEYS_PER_CHUNK = 1024, 1 << 19, 1 << 27
 _MOST_EXPLAINED_PER_CHUNK = 16
 # Below this, handing a chunk to another thread costs more than it saves.
-_LEAST_PER_CHUNK = 32
+_LEAST_PER_CHUNK = 24
 # With equal votes, this damping makes a score the cosine of two items' sets of users.
 _COSINE_DAMPING = 0.5
 
@@ -89,9 +89,10 @@ def _chunk_size(data: Interactions, wishes: Sequence[Wish]) -> int:
     k = max((heap_size(data, wish.options) for wish in distinct), default=0)
     most = _MOST_EXPLAINED_PER_CHUNK if any(w.explain for w in distinct) else _MOST_PER_CHUNK
     most = min(most, _KEYS_PER_CHUNK // (len(data.users) + len(data.items) + 1))
-    # Several chunks a core even out visitors of unlike cost.
-    shared = max(-(-len(wishes) // (4 * CORES)), _LEAST_PER_CHUNK)
-    return max(min(most, shared, _HITS_PER_CHUNK // max(k, 1)), 1)
+    most = max(min(most, _HITS_PER_CHUNK // max(k, 1)), 1)
+    # Each chunk costs a reply, so there are as few as give every core an equal share.
+    chunks = CORES * -(-len(wishes) // (most * CORES))
+    return min(max(-(-len(wishes) // max(chunks, 1)), _LEAST_PER_CHUNK), most)
 
 
 def _exclusions(wishes: Sequence[Wish]) -> Exclusions:

@@ -1,14 +1,15 @@
 """Ranks items by the votes of the neighbours who like them, and then by popularity."""
 
 import threading
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearwise_server.core.arrays import Bools, Codes, Floats, Ints
 from nearwise_server.graphs.structure.adjacency import Arcs, row
 from nearwise_server.jit.decorators import helper, inline, kernel
-from nearwise_server.jit.prefetch import prefetch_span
+from nearwise_server.jit.prefetch import prefetch
 from nearwise_server.ranking.hits import AS_IS, Hits, hits_of
 from nearwise_server.ranking.modifiers import NO_MODIFIERS, Modifiers, offer_row
 from nearwise_server.ranking.options import SearchOptions
@@ -20,7 +21,8 @@ from nearwise_server.recommender.profiles import Profiles
 
 # The votes of an item that may not be recommended start here, and so stay below 0.
 _BARRED = np.iinfo(np.int32).min
-_ROWS_AHEAD, _PREFETCHED_ITEMS = 6, 64
+# Looking at this many items costs as much as noting whether a vote is an item's first.
+_ITEMS_SCANNED_PER_ENTRY = 2
 _ALL_PASS: Bools = np.empty(0, np.bool_)
 
 
@@ -49,6 +51,7 @@ class _Items(NamedTuple):
     passing: Bools
     boosts: Floats
     grouping: Modifiers
+    dampings: Floats  # By number of likes.
 
 
 class _Tally(NamedTuple):
@@ -68,6 +71,11 @@ class _ThreadTally(threading.local):
 _tallies = _ThreadTally()
 
 
+@lru_cache(16)
+def _dampings(exponent: float, bits: int) -> Floats:
+    return np.asarray(np.arange(1 << bits).clip(1) ** -exponent)
+
+
 def heap_size(data: Interactions, wanted: SearchOptions) -> int:
     k = wanted.for_heaps().k
     return len(data.items) if k is None else min(k, len(data.items))
@@ -84,6 +92,7 @@ def ranked(data: Interactions, poll: Poll, queries: Ints, wanted: SearchOptions)
         listings.passing(wanted.where) if wanted.where else _ALL_PASS,
         NO_MODIFIERS.boosts if wanted.boost is None else listings.boosts(wanted.boost),
         NO_MODIFIERS._replace(groups=groups) if groups is not None and per_group else NO_MODIFIERS,
+        _dampings(poll.damping, len(data.tastes).bit_length()),
     )
     heaps = new_heaps(len(queries), k, data.items.order, per_group)
     if k:
@@ -111,21 +120,30 @@ def _mark_barred(dislikes: Arcs, poll: Poll, query: int, votes: Codes, mark: int
 
 
 @helper
-def _count_votes(likes: Arcs, users: Codes, weights: Codes, tally: _Tally) -> int:
-    """Returns the number of items that got their first vote."""
-    count = np.uint32(0)
+def _count_votes(likes: Arcs, users: Codes, weights: Codes, tally: _Tally, items: int) -> int:
+    """Returns the number of items that got a vote, or -1 if they were too many to list."""
+    entries, count = 0, np.uint32(0)
+    for user in users:  # These reads do not wait for each other, as those below would.
+        start, stop = row(likes, user)
+        first, last = int(np.int64(start)), int(np.int64(stop))
+        prefetch(likes.heads, first)
+        prefetch(likes.heads, (first + last) // 2)
+        prefetch(likes.heads, last - 1)
+        entries += last - first
+    is_dense = entries * _ITEMS_SCANNED_PER_ENTRY > items
     for voter in range(len(users)):
-        start, stop = row(likes, users[min(voter + _ROWS_AHEAD, len(users) - 1)])
-        ahead = int(np.int64(start))
-        prefetch_span(likes.heads, ahead, min(int(np.int64(stop)), ahead + _PREFETCHED_ITEMS))
         start, stop = row(likes, users[voter])
         weight = weights[voter]
+        if is_dense:
+            for item in likes.heads[start:stop]:
+                tally.votes[item] += weight
+            continue
         for item in likes.heads[start:stop]:
             before = tally.votes[item]
             tally.touched[count] = item
             count = np.uint32(count + (before == 0))
             tally.votes[item] = before + weight
-    return int(count)
+    return -1 if is_dense else int(count)
 
 
 @helper
@@ -155,24 +173,30 @@ def _offer_items(
     tally: _Tally,
     heaps: Heaps,
 ) -> None:
-    voters, votes = poll.voters, tally.votes
+    voters, votes = poll.voters, tally.votes[: len(items.likes)]
     for position, query in enumerate(queries):
         _mark_barred(dislikes, poll, query, votes, np.int64(_BARRED))  # type: ignore[arg-type]
         users = voters.users[query][: voters.counts[query]]
-        touched = tally.touched[: _count_votes(likes, users, voters.votes[query], tally)]
-        least, unit = -np.inf, 1 / voters.totals[query]
-        for item in touched:
-            share = votes[np.uint32(item)] * unit * _boost(items, item)
-            if share >= least and _passes(items, item):
-                score = share * float(items.likes[item]) ** -poll.damping
-                if score >= least:
-                    least = _offer(heaps, position, items, np.int64(item), score)  # type: ignore[arg-type]
+        touched = _count_votes(likes, users, voters.votes[query], tally, len(votes))
+        least, bar, unit = -np.inf, 1, 1 / voters.totals[query]
+        for place in range(len(votes) if touched < 0 else touched):
+            item: Any = np.int64(place if touched < 0 else tally.touched[place])
+            if votes[np.uint32(item)] >= bar:
+                share = votes[item] * unit * _boost(items, item)
+                score = share * items.dampings[items.likes[item]]
+                if score >= least and _passes(items, item):
+                    least = _offer(heaps, position, items, item, score)
+                    # Damping is at most 1, so only a boost can lift an item with fewer votes.
+                    if least > 0 and not len(items.boosts):
+                        bar = max(int(least / unit) - 1, 1)
         # Keys below 0 put the items without a vote after all others, the most liked first.
         for item in range(len(items.likes) if least < 0 else 0):
             key = -1 / (1 + items.likes[item] * _boost(items, item))
             exists = items.likes[item] > 0 or items.listed[item]
             if key >= least and exists and not votes[item] and _passes(items, item):
                 least = _offer(heaps, position, items, item, key)
-        for item in touched:
+        if touched < 0:
+            votes[:] = 0
+        for item in tally.touched[: max(touched, 0)]:
             votes[np.uint32(item)] = 0
         _mark_barred(dislikes, poll, query, votes, np.int64(0))  # type: ignore[arg-type]
