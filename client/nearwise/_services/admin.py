@@ -39,7 +39,8 @@ class Admin(Handle[D]):
                 size = output.truncate()
             _flush(draft)
             draft.replace(file)
-        _flush(file.parent)
+        with suppress(OSError):  # Windows and some network file systems cannot flush a folder.
+            _flush(file.parent)
         return size
 
     @operation
@@ -63,8 +64,6 @@ class Admin(Handle[D]):
 
 def _flush(path: Path) -> None:
     """Waits until a file, or a folder's list of names, is on the medium."""
-    if sys.platform == "win32" and path.is_dir():  # Windows cannot open a folder.
-        return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
     try:
         os.fsync(descriptor)

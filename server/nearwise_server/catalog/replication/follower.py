@@ -40,6 +40,9 @@ class Follower:
 
     def start(self, on_divergence: Callable[[], None]) -> None:
         def poll() -> float | None:
+            self._refreshed_at = {}
+            if 0 < self._store.acknowledged() <= self._commits.revision:
+                return _POLL_SECONDS
             try:
                 self.catch_up()
             except Diverged:
@@ -78,7 +81,6 @@ class Follower:
         """Brings every name up to the store's revision."""
         known, revision = self._commits.revision, self._store.revision()
         if revision == known:
-            self._refreshed_at = {}
             return
         with self._store.view() as view:
             revision, written, dropped = view.revision(), view.written(known), view.dropped(known)
@@ -91,7 +93,6 @@ class Follower:
             if not version or version.revision < its_revision:
                 self._follow(key)
         self._commits.reach(revision)
-        self._refreshed_at = {}
 
     def moment(self) -> dict[Key, Version[Any]]:
         """Returns everything as of one revision, which the published versions need not be."""
