@@ -11,6 +11,7 @@ import pytest
 from nearwise_server.catalog import commit_queue, maintenance
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.catalog.replication import follower
+from nearwise_server.catalog.scope import Scope
 from nearwise_server.catalog.state import Edit, Kind
 from nearwise_server.core import errors
 from nearwise_server.store import shared
@@ -266,3 +267,16 @@ def test_a_restore_that_is_repeated_on_the_other_is_applied_once(pair, store):
     for replace in (True, False):
         assert two.create_all(restored, replace=replace, request_id="r") == revision
     assert stored(store) == (7, 8)
+
+
+def test_two_processes_cannot_share_the_room_under_a_quota(pair):
+    tenants = [each.within(Scope("t/", max_stored_bytes=3000)) for each in pair]
+
+    def create(number):
+        try:
+            return tenants[number % 2].create(LIST, f"t/{number}", {}, append(*range(100))).count
+        except errors.LimitExceeded:
+            return 0
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(create, range(8))) == 300  # Each takes a little over 800 bytes.

@@ -21,6 +21,7 @@ from typing import Any
 
 import numpy as np
 
+from nearwise_server.catalog.runs import in_runs
 from nearwise_server.catalog.state import CHUNK_BYTES, Chunk, Settings
 from nearwise_server.core.arrays import Array, cut_by_size
 from nearwise_server.core.errors import Damaged, InvalidInput, quote
@@ -62,16 +63,18 @@ def empty_graph(settings: Settings) -> Graph:
 
 def replayed(graph: Graph, chunks: Iterable[Chunk]) -> Graph:
     """Returns the version after some chunks, or raises `Damaged`."""
-    changes: list[GraphChange] = []
-    node_count = len(graph.nodes)
-    for chunk in chunks:
-        if chunk.keys() == RENUMBER.keys():
-            graph, changes = _applied(graph, changes).renumbered(), []
-            node_count = len(graph.nodes)
-        else:
-            changes.append(_change_of(chunk, node_count, graph.directed))
-            node_count += len(changes[-1].nodes)
-    return _applied(graph, changes)
+    for run in in_runs(chunks):
+        changes: list[GraphChange] = []
+        node_count = len(graph.nodes)
+        for chunk in run:
+            if chunk.keys() == RENUMBER.keys():
+                graph, changes = _whole(_applied(graph, changes)).renumbered(), []
+                node_count = len(graph.nodes)
+            else:
+                changes.append(_change_of(chunk, node_count, graph.directed))
+                node_count += len(changes[-1].nodes)
+        graph = _applied(graph, changes)
+    return _whole(graph)
 
 
 def _applied(graph: Graph, changes: list[GraphChange]) -> Graph:
@@ -84,7 +87,11 @@ def _applied(graph: Graph, changes: list[GraphChange]) -> Graph:
         raise _damaged("has both strings and integers as nodes") from error
     if len(unknown) != len(change.nodes):
         raise _damaged("adds a node twice")
-    graph = graph.edited(change)
+    return graph.edited(change)
+
+
+def _whole(graph: Graph) -> Graph:
+    """Checks what holds only between writes."""
     if any(side.bounds_of(graph.removed)[1].any() for side in graph.network.sides):
         raise _damaged("has an edge to a removed node")
     return graph

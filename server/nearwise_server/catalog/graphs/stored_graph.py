@@ -37,7 +37,7 @@ class StoredGraph:
 
     @property
     def memory_bytes(self) -> int:
-        return self.graph.nodes.key_bytes + self.graph.memory_bytes
+        return self.graph.nodes.memory_bytes + self.graph.memory_bytes
 
     def checkpoint(self) -> Iterable[Chunk]:
         graph = self.graph
