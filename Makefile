@@ -91,6 +91,7 @@ clean:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet $(addprefix --constraint ,$(PINS)) --editable '.[plot,postgres,ray]' \
 		$(addprefix --requirement ,$(PEERS))
+	$(@D)/bin/pip install --quiet --no-deps --requirement benchmarks/requirements/without-dependencies.in
 	touch $@
 
 .venv-stubs/ready: requirements/stubs.txt
