@@ -45,6 +45,8 @@ def test_only_raw_numbers_are_compared(client, name):
     for call, message in [
         (lambda: client.compare(nw.Sample([1, 2], bins=2), numbers, "ks"), "no bins"),
         (lambda: client.compare(nw.Sample(["a"]), nw.Sample(["b"]), "ks"), "needs numbers"),
+        (lambda: client.compare([1, 2], [2, 1], "wasserstein"), "nw.Sample"),
+        (lambda: client.create_collection(name, measure="ks"), "nw.Sample"),
         (lambda: client.explain(numbers, numbers, "ks"), "no features"),
     ]:
         with pytest.raises(nw.InvalidInput, match=message):

@@ -77,6 +77,10 @@ def fit(
 
 
 def check_reads_records(measure: Measure, are_records: bool) -> None:
+    if measure.spec.of_samples:
+        raise InvalidInput(
+            f"{measure.name} compares raw numbers; give each side as nw.Sample(values)"
+        )
     if are_records and measure.spec.code != f.GOWER:
         raise InvalidInput(f"records are compared by gower, and not by {measure.name}")
     if not are_records and measure.spec.code == f.GOWER:

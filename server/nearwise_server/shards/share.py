@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nearwise_server.collection.changes import Changes
+from nearwise_server.collection.excerpt import Excerpt
 from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, Ints
@@ -73,17 +74,12 @@ def over_parts(share: Snapshot, task: Callable[..., Any], arguments: tuple[Any, 
     return task(share.parts, *arguments)
 
 
-class _Checked(Snapshot):
-    def check(self, scorer: Scorer) -> None:
-        """The front has checked the whole collection."""
-
-
 def planned(
     share: Snapshot, traits: Counter[int], scorer: Scorer, wanted: SearchOptions, load: QueryStats
 ) -> Plan:
     """What counts as a hit depends on the `traits` of the whole collection."""
     tally = replace(share.tally, traits=traits)
-    view = _Checked(share.dense, share.width, share.ids, share.vocabulary, share.parts, tally)
+    view = Excerpt(share.dense, share.width, share.ids, share.vocabulary, share.parts, tally)
     return Plan(view, scorer, wanted, load)
 
 
