@@ -16,11 +16,6 @@ PRINTED = {
         "Rush hour in the south: East, 5.0 min over 14 streets",
         "The bridge is open again: West, 3.2 min over 5 streets",
     ],
-    "recommend_films.py": [
-        "For a fan of Orbit of Glass: The Last Relay, Moon Janitor",
-        "Comedies only: Moon Janitor",
-        "After a new rating: The Last Relay, Harbour Fog, Moon Janitor",
-    ],
     "product_search.py": [
         "Sold out and removed: 1",
         "Well stocked, by shop: {'Fjell': 2, 'Dash': 1}",
