@@ -54,15 +54,17 @@ def tantivy_hits(index: tantivy.Index, query: str, k: int) -> list[int]:
     return [searcher.doc(address)["id"][0] for _, address in searcher.search(parsed, k).hits]
 
 
-def bm25s_index(texts: list[str], stop_words: list[str], **settings: float) -> bm25s.BM25:
+def bm25s_index(tokens: bm25s.tokenization.Tokenized, **settings: float) -> bm25s.BM25:
     index = bm25s.BM25(**settings)
-    index.index(bm25s_tokens(texts, stop_words), show_progress=False)
+    index.index(tokens, show_progress=False)
     return index
 
 
-def bm25s_tokens(texts: list[str], stop_words: list[str]) -> bm25s.tokenization.Tokenized:
-    stemmer = Stemmer.Stemmer("english")
-    return bm25s.tokenize(texts, stopwords=stop_words, stemmer=stemmer, show_progress=False)
+def bm25s_tokens(
+    texts: list[str], stop_words: list[str], **settings: str
+) -> bm25s.tokenization.Tokenized:
+    settings |= {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    return bm25s.tokenize(texts, stopwords=stop_words, **settings)
 
 
 def check_quality(bench: Bench, folder: str) -> None:
@@ -75,17 +77,15 @@ def check_quality(bench: Bench, folder: str) -> None:
         )
         collection.upsert(np.arange(len(documents)), documents)
         index = tantivy_index(documents, folder, stop_words)
-        theirs = ndcg([tantivy_hits(index, query, K) for query in queries], relevant)
-        peers = f"{theirs:.4f} for tantivy"
-        for k1 in 1.2, 1.5:  # The defaults of Nearwise and tantivy, and of bm25s.
-            ours = ndcg([hits.ids for hits in collection.search_many(queries, K, k1=k1)], relevant)
-            rows, _ = bm25s_index(documents, stop_words, k1=k1).retrieve(
-                bm25s_tokens(queries, stop_words), k=K, show_progress=False
-            )
-            beside = ", ".join(filter(None, (f"{ndcg(rows, relevant):.4f} for bm25s", peers)))
-            job = f"nDCG@{K}, stemmed BM25{label}, k1={k1}"
-            bench.report(job, data, ours, unit=f"({ours:.4f}) beside {beside}")
-            peers = ""
+        peers = {"tantivy": [tantivy_hits(index, query, K) for query in queries]}
+        # Its defaults are k1=1.5, and no words of one character.
+        for peer, k1, words in ("bm25s", 1.5, r"\w\w+"), ("bm25s set alike", 1.2, corpora.WORDS):
+            tokens = partial(bm25s_tokens, stop_words=stop_words, token_pattern=words)
+            theirs = bm25s_index(tokens(documents), k1=k1)
+            peers[peer] = theirs.retrieve(tokens(queries), k=K, show_progress=False).documents
+        ours = ndcg([hits.ids for hits in collection.search_many(queries, K)], relevant)
+        beside = ", ".join(f"{ndcg(rows, relevant):.3g} for {peer}" for peer, rows in peers.items())
+        bench.report(f"nDCG@{K}, stemmed BM25{label}", data, ours, unit=f"beside {beside}")
 
 
 def time_loading(bench: Bench, corpus: corpora.Corpus, folder: str) -> nw.Collection:
@@ -105,7 +105,7 @@ def time_loading(bench: Bench, corpus: corpora.Corpus, folder: str) -> nw.Collec
     assert set(load()) == set(load_tantivy())
     peers = {
         "tantivy": bench.seconds(load_tantivy, 3),
-        "bm25s, in memory": bench.seconds(lambda: bm25s_index(texts, []), 1),
+        "bm25s, in memory": bench.seconds(lambda: bm25s_index(bm25s_tokens(texts, [])), 1),
     }
     bench.report("Load stemmed text", corpus.name, bench.seconds(load, 3), peers, 1, "s")
     return bench.client.collection("texts")

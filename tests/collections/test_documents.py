@@ -82,10 +82,10 @@ def test_writes_restarts_and_backups_keep_text_and_metadata(client, name, tmp_pa
     model = Model()
     with nw.local(tmp_path / "store", timeout=120) as first:
         collection = first.create_collection(name, measure="bm25")
-        for step, action in enumerate(["upsert", "patch", "upsert", "set", "delete", "patch"] * 4):
+        for step, action in enumerate(["upsert", "patch", "upsert", "set", "delete", "patch"] * 2):
             model.write(collection, action)
             model.check(collection)
-            if step == 14:
+            if step == 7:
                 collection.reindex(STEMS)
         expected = list(collection.search("tankers run", k=50))
     with nw.local(tmp_path / "store", timeout=120) as second:

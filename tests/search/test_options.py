@@ -69,6 +69,22 @@ def test_options_equal_a_full_sort_under_writes(client, name):
                 assert list(collection.search(queries[0], **measure, **options)) == expected[0]
 
 
+def test_boosts_in_tiers_give_the_same_hits(client, name):
+    random, ids = np.random.default_rng(2), np.arange(5000)
+    collection = client.create_collection(name, ids=ids, items=documents(random, 5000))
+    collection.set_metadata(ids, {"lift": random.pareto(2, 5000) * (ids % 9 > 0), "odd": ids % 2})
+    collection.delete(ids[::11])
+    queries = documents(random, 130)
+    for options in {"k": 5, "where": {"odd": 1}}, {"k": 4500}, {"k": 5, "measure": "bm25"}:
+        found = collection.search_many(
+            queries[: 130 if options["k"] == 5 else 2], boost="lift", **options
+        )
+        every = collection.search_many(queries[:2], with_metadata=True, **options | {"k": 5000})
+        assert list(map(list, [found[0], found[1]])) == [
+            by_sorting(h, options["k"], boost="lift") for h in every
+        ]
+
+
 @pytest.mark.parametrize("measure", [{}, {"measure": "euclidean", "transform": "reciprocal"}])
 def test_options_on_dense_rows_and_negative_scores(client, name, measure):
     random = np.random.default_rng(1)

@@ -12,9 +12,11 @@ Text: TypeAlias = str | dict[str, str] | None
 
 
 def read_text(message: items_pb2.Item) -> Text:
+    if text := message.text:
+        return text
     if message.HasField("record"):
         return {name: value.text for name, value in sorted(message.record.fields.items())}
-    return message.text if message.HasField("text") else None
+    return "" if message.HasField("text") else None
 
 
 def with_text(frame: "pl.DataFrame", texts: list[Text] | None) -> "pl.DataFrame":

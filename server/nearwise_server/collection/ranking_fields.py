@@ -1,18 +1,15 @@
-"""Metadata fields as ranking reads them: a boost, or a group, for each row of a segment."""
+"""Which fields can boost or group, and the group of each row of a segment."""
 
-import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from nearwise_server.core.arrays import Bools, Codes, Floats, Ints
+from nearwise_server.core.arrays import Ints
 from nearwise_server.core.errors import InvalidInput, quote
 from nearwise_server.core.lazy import lazy
-from nearwise_server.core.limits import LARGEST_BOOST
 from nearwise_server.items import columns
 from nearwise_server.items.metadata import Schema
-from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.ranking.modifiers import UNGROUPED
 
 
@@ -26,42 +23,6 @@ def check_ranking_fields(schema: Schema, boost: str | None, group_by: str | None
         raise InvalidInput(
             f"`group_by` needs one value an item, but field {quote(group_by)} holds lists"
         )
-
-
-class Boosts:
-    def __init__(self, frame: pl.DataFrame, field: str) -> None:
-        self._field = field
-        column = frame.get_column(field, default=None)
-        # Rows that were deleted may hold a type that the field no longer has.
-        if column is None or not column.dtype.is_numeric():
-            self._given: Floats = np.ones(frame.height)
-        else:
-            self._given = column.cast(pl.Float64).fill_null(1.0).to_numpy(writable=True)
-        is_valid = (self._given >= 0) & (self._given <= LARGEST_BOOST)
-        self._invalid = (~is_valid).nonzero()[0]
-        self.values = np.where(is_valid, self._given, 0) if len(self._invalid) else self._given
-        self.largest = float(self.values.max(initial=0))
-        self._by_block: tuple[Callable[[], Codes | None], Floats] = (lambda: None, np.empty(0))
-
-    @property
-    def nbytes(self) -> int:
-        return self.values.nbytes
-
-    def check(self, allowed: Bools, describe: Callable[[int], str]) -> None:
-        """Refuses the boost of a row that could be a hit."""
-        for row in self._invalid[allowed[self._invalid]] if len(self._invalid) else ():
-            raise InvalidInput(
-                f"`boost` field {quote(self._field)} is {self._given[row]:g} in {describe(row)}; "
-                f"it must be from 0 to {LARGEST_BOOST:g}"
-            )
-
-    def by_block(self, rows: Codes) -> Floats:
-        """Returns the largest boost in each block of an index that lays out these rows."""
-        last_rows, largest = self._by_block
-        if last_rows() is not rows:
-            largest = np.maximum.reduceat(self.values[rows], np.arange(0, len(rows), BLOCK))
-            self._by_block = weakref.ref(rows), largest
-        return largest
 
 
 class Groups:

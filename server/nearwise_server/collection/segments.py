@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
+from nearwise_server.collection.boosts import Boosts
 from nearwise_server.collection.items import Items, concatenate_items
-from nearwise_server.collection.ranking_fields import Boosts, Groups
+from nearwise_server.collection.ranking_fields import Groups
 from nearwise_server.core.arrays import Array, Bools, Codes, Ints
 from nearwise_server.core.cache import Cache
 from nearwise_server.core.lazy import lazy
@@ -103,7 +104,8 @@ class Segment:
         return self._derive(where, fields, lambda: Selection(where.passes(self.items.metadata)))
 
     def boosts(self, field: str) -> Boosts:
-        return self._derive((Boosts, field), [field], lambda: Boosts(self.items.metadata, field))
+        frame, rows = self.items.metadata, self.items.rows
+        return self._derive((Boosts, field), [field], lambda: Boosts(frame, field, rows))
 
     def groups(self, field: str) -> Groups:
         return self._derive((Groups, field), [field], lambda: Groups(self.items.metadata, field))

@@ -82,10 +82,17 @@ class TextFile:
         return b"".join(map(self._between, *runs))
 
     def texts(self, extents: Ints) -> list[Text]:
-        return [
-            None if size == NO_TEXT else decoded(self._between(start, start + size))
-            for start, size in extents.tolist()
+        written, descriptor = self._state[0], self._file.fileno() if self._file else -1
+        parts = [
+            os.pread(descriptor, size, start)
+            if 0 < size <= written - start
+            else self._between(start, start + max(size, 0))
+            for start, size in zip(*extents.T.tolist(), strict=True)
         ]
+        texts: list[Text] = list(map(decoded if self.fields else bytes.decode, parts))
+        for row in (extents[:, 1] == NO_TEXT).nonzero()[0].tolist():
+            texts[row] = None
+        return texts
 
     def _between(self, start: int, stop: int) -> bytes:
         written, buffer = self._state

@@ -1,11 +1,13 @@
 """Decides once how a measure's queries will meet each segment."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from nearwise_server.collection.boosts import Tier
 from nearwise_server.collection.ranking_fields import Groups, check_ranking_fields, most_hits
 from nearwise_server.collection.segments import LiveSegment, Selection
 from nearwise_server.collection.snapshot import Snapshot
@@ -39,6 +41,7 @@ class QueryStats(NamedTuple):
 
     queries: int
     traits: int
+    are_summed: bool = False  # As in a recommendation, which reads a segment once for each tier.
 
 
 class Plan:
@@ -164,29 +167,36 @@ class Plan:
             allowed = part.live & selection.mask if selection else part.live
             if excluded is not None:
                 allowed = allowed & ~_mask_of(part, excluded)
-            allows_all = allowed is part.live and part.live_count == len(allowed)
             indexes = self._indexes(part, selection, queries)
-            index, *factors = self._usable(indexes, queries)
-            if len(index.layout.rows):
-                items, modifiers = part.segment.items, self._modifiers(part, index, allowed)
-                segments.append(
-                    Candidates(
-                        index, items.rows, items.ids, allowed, allows_all, modifiers, *factors
+            for tier in self._tiers(part, indexes, allowed, queries):
+                index, *factors = self._usable((tier and tier.indexes) or indexes, queries)
+                if len(index.layout.rows):
+                    items, modifiers = part.segment.items, self._modifiers(part, index, tier)
+                    mask = allowed if tier is None or tier.mask is None else allowed & tier.mask
+                    allows_all = mask is part.live and part.live_count == len(mask)
+                    segments.append(
+                        Candidates(
+                            index, items.rows, items.ids, mask, allows_all, modifiers, *factors
+                        )
                     )
-                )
-                self.stored.append(part.segment.side)
+                    self.stored.append(part.segment.side)
         return segments
 
-    def _modifiers(self, part: LiveSegment, index: SegmentIndex, allowed: Bools) -> Modifiers:
-        modifiers, segment = NO_MODIFIERS, part.segment
-        if self.wanted.boost is not None:
-            boosts = segment.boosts(self.wanted.boost)
-            boosts.check(allowed, self.snapshot.describer(segment.items.ids))
-            by_block = boosts.by_block(index.layout.rows)
-            modifiers = Modifiers(boosts.values, by_block, modifiers.groups, boosts.largest)
-        if self.wanted.group_by is not None:
-            modifiers = modifiers._replace(groups=segment.groups(self.wanted.group_by).codes)
-        return modifiers
+    def _tiers(
+        self, part: LiveSegment, indexes: IndexCache, allowed: Bools, queries: int
+    ) -> Sequence[Tier | None]:
+        if self.wanted.boost is None:
+            return [None]
+        boosts = part.segment.boosts(self.wanted.boost)
+        boosts.check(allowed, self.snapshot.describer(part.segment.items.ids))
+        suits_tiers = indexes is part.segment.indexes and not self.load.are_summed
+        return boosts.tiers(queries) if suits_tiers else boosts.untiered
+
+    def _modifiers(self, part: LiveSegment, index: SegmentIndex, tier: Tier | None) -> Modifiers:
+        modifiers = tier.modifiers(index.layout.rows) if tier else NO_MODIFIERS
+        if self.wanted.group_by is None:
+            return modifiers
+        return modifiers._replace(groups=part.segment.groups(self.wanted.group_by).codes)
 
     def _indexes(self, part: LiveSegment, selection: Selection | None, queries: int) -> IndexCache:
         height, entries = part.rows.height, len(part.rows.weights)

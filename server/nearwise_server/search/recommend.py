@@ -41,7 +41,7 @@ def recommend(
     ignore_missing: bool = False,
 ) -> Iterator[Hits]:
     check_is_similarity(measure, "recommend sums")
-    load = QueryStats(sum(len(taste.positive) for taste in tastes), 0)
+    load = QueryStats(sum(len(taste.positive) for taste in tastes), 0, are_summed=True)
     plan = Plan(snapshot, snapshot.scorer(measure, snapshot.space), wanted, load)
     answer: Callable[[Examples], Hits] = partial(_by_bounds, plan)
     is_together = is_linear(plan)
