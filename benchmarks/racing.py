@@ -1,5 +1,6 @@
 """Times a search beside its peers, after checking that they agree."""
 
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -39,3 +40,15 @@ def race(
     cost = microseconds(bench, search)
     bench.report(job, data, cost, costs, target)
     return cost
+
+
+def after_writes(collection: nw.Collection, items: list, **options: object) -> tuple[float, float]:
+    """Returns the median microseconds of a search: quiet, and just after a write of one item."""
+    timings = []
+    for number, (query, written) in enumerate(zip(items[::2], items[1::2], strict=True)):
+        collection.upsert([number * 97], [written])
+        for _ in range(3):
+            start = time.perf_counter()
+            collection.search(query, **options)
+            timings.append(time.perf_counter() - start)
+    return float(np.median(timings[2::3]) * 1e6), float(np.median(timings[::3]) * 1e6)

@@ -4,7 +4,6 @@ NEARWISE_BENCH_TEXTS sets the number of texts. The first run at a size builds th
 """
 
 import os
-import time
 
 import numpy as np
 
@@ -12,7 +11,7 @@ import nearwise as nw
 from benchmarks.engine_peers import PISA_ALGORITHMS, Faiss, Pisa, Tantivy
 from benchmarks.harness import Bench
 from benchmarks.peers import Search
-from benchmarks.racing import microseconds, top_scores
+from benchmarks.racing import after_writes, microseconds, top_scores
 from benchmarks.topical_texts import TopicalTexts
 
 _TARGETS = {
@@ -70,18 +69,6 @@ def _race_bm25(
 def _cost(bench: Bench, peer: Search, expected: np.ndarray, tolerance: float) -> float:
     np.testing.assert_allclose(peer.read(peer.run()), expected, tolerance, 1e-4)
     return bench.seconds(peer.run, budget=0.2) / len(expected) * 1e6
-
-
-def after_writes(collection: nw.Collection, items: list, **options: object) -> tuple[float, float]:
-    """Returns the median microseconds of a search: quiet, and just after a write of one item."""
-    timings = []
-    for number, (query, written) in enumerate(zip(items[::2], items[1::2], strict=True)):
-        collection.upsert([number * 997], [written])
-        for _ in range(3):
-            start = time.perf_counter()
-            collection.search(query, **options)
-            timings.append(time.perf_counter() - start)
-    return float(np.median(timings[2::3]) * 1e6), float(np.median(timings[::3]) * 1e6)
 
 
 def embeddings(bench: Bench, count: int = 100_000, width: int = 384) -> None:

@@ -53,7 +53,7 @@ def _search(bench: Bench, corpus: Corpus, collection: nw.Collection, k: int) -> 
         corpus.name,
         lambda: collection.search_many(queries, k),
         rivals,
-        1,
+        2,
     )
 
 
@@ -70,8 +70,6 @@ def _options(bench: Bench, corpus: Corpus, collection: nw.Collection) -> None:
         ("a filter that 90% pass", cost(where={"group": {"lt": 90}}), None),
         ("metadata", cost(with_metadata=True), None),
         ("Euclidean distance", cost(measure="euclidean"), None),
-        ("Dirichlet KL", cost(16, measure="kl", smoothing=nw.Dirichlet(1000)), None),
-        ("additive JS", cost(16, measure="js", smoothing=nw.Additive(0.1)), None),
     ]:
         bench.report(f"Top 10 with {job}", corpus.name, ours, plain, target)
     tastes = np.random.default_rng(7).integers(len(corpus), size=(100, 20)).tolist()

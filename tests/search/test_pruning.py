@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextvars import copy_context
 
 import numpy as np
 import pytest
@@ -10,7 +11,9 @@ import scipy.sparse as sp
 from nearwise_server.collection import segments
 from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
+from nearwise_server.core.errors import Cancelled
 from nearwise_server.core.keys import KeyIndex
+from nearwise_server.core.parallel import caller_is_waiting
 from nearwise_server.items import metadata
 from nearwise_server.items.rows import NO_FEATURES, Rows
 from nearwise_server.measures.compare import matrix
@@ -169,6 +172,18 @@ def test_statistics_that_follow_the_journal_equal_fresh_ones():
         np.testing.assert_allclose(
             snapshot.statistics.background, fresh.statistics.background, 1e-14
         )
+
+
+def test_a_search_stops_at_the_next_segment_once_its_caller_has_gone(monkeypatch):
+    random, searched = np.random.default_rng(7), []
+    snapshot, side = stocked(texts(random, COUNT, 10)), Side(texts(random, 500, 6), str)
+    scorer = snapshot.scorer(resolve({"name": "jaccard"}), snapshot.space)
+    monkeypatch.setattr(nearest, "search_segment", lambda *arguments: searched.append(arguments))
+    context = copy_context()
+    context.run(caller_is_waiting.set, lambda: not searched)
+    with pytest.raises(Cancelled):
+        context.run(list, nearest.search(snapshot, scorer, side, None, SearchOptions()))
+    assert len(searched) == 1
 
 
 _DENSE_PRODUCTS = """

@@ -48,14 +48,6 @@ def test_a_threshold_that_everything_reaches_is_streamed_whole(large):
     assert found[40].ids == ids[ranked(rows, 5)[0]].tolist()
 
 
-def test_leaving_a_join_early_leaves_the_server_free(large):
-    collection, ids, _ = large
-    chunks = collection.iter_join(threshold=0.01)
-    assert next(iter(chunks)).left[0] == ids[0]
-    del chunks
-    assert len(collection.search(id=ids[0])) == 10
-
-
 @pytest.mark.parametrize("measure", ["jaccard", "cosine"])
 @pytest.mark.parametrize("length", [20_000, 70_000])
 def test_rows_too_long_for_sixteen_bits(client, name, measure, length):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -29,6 +29,14 @@ class LiveRows(Protocol):
     def live_weight(self) -> float: ...
     @property
     def blocks(self) -> list[Block]: ...
+
+
+class _Pool(NamedTuple):
+    """Each feature's total weight, at one place in the journal."""
+
+    mark: Mark
+    weights: Floats
+    is_whole: bool
 
 
 class Shares(Protocol):
@@ -82,7 +90,10 @@ class Statistics:
         """(C + 1) / (T + 1) for pooled counts C with total T, and last an unseen feature's."""
         scale = self.mean_length[1]
         pooled = np.append(self._followed_pool() if scale == 1 else self._pooled(scale), 0.0)
-        return (pooled + scale) / (pooled.sum() + scale)  # type: ignore[no-any-return]
+        total = pooled.sum() + scale
+        pooled += scale
+        pooled /= total
+        return pooled
 
     def moments(self, width: int) -> Moments:
         """Returns those of dense columns. `width` counts only while there is no item."""
@@ -101,22 +112,22 @@ class Statistics:
         """Returns the pooled weights, from an earlier snapshot's if the journal leads back."""
         journal, cache = self.journal, self.journal.cache
 
-        def make() -> tuple[Mark, Floats]:
-            mark, earlier = cache.find("pooled") or (None, np.empty(0))
-            entries = (
-                journal.since(mark) if mark and len(earlier) <= len(self.frequencies) else None
-            )
-            if entries is None or not _add_exactly(earlier, entries["weight"]):
-                return journal.mark, self._pooled(1.0)
-            pooled = np.zeros(len(self.frequencies))
-            pooled[: len(earlier)] = earlier
-            np.add.at(pooled, entries["feature"], entries["weight"])
-            return journal.mark, pooled
+        def make() -> _Pool:
+            earlier = cache.find("pooled")
+            if earlier and earlier.is_whole and len(earlier.weights) <= len(self.frequencies):
+                entries = journal.since(earlier.mark)
+                if entries is not None and _add_exactly(entries["weight"], 2.0**36):
+                    pooled = np.zeros(len(self.frequencies))
+                    pooled[: len(earlier.weights)] = earlier.weights
+                    np.add.at(pooled, entries["feature"], entries["weight"])
+                    return _Pool(journal.mark, pooled, True)
+            pooled = self._pooled(1.0)
+            return _Pool(journal.mark, pooled, _add_exactly(pooled, 2.0**52))
 
-        def is_fresh(kept: tuple[Mark, Floats]) -> bool:
-            return kept[0] == journal.mark and len(kept[1]) == len(self.frequencies)
+        def is_fresh(pool: _Pool) -> bool:
+            return pool.mark == journal.mark and len(pool.weights) == len(self.frequencies)
 
-        pooled: Floats = cache.get("pooled", make, is_fresh)[1]
+        pooled: Floats = cache.get("pooled", make, is_fresh).weights
         return pooled
 
     def _pooled(self, scale: float) -> Floats:
@@ -124,9 +135,9 @@ class Statistics:
         return sum(self.shares.map(_pooled_weights, scale, count, self.width), np.zeros(count))
 
 
-def _add_exactly(*addends: Floats) -> bool:
-    """Says whether all are whole numbers, and so small that no sum of them is rounded."""
-    return all((each == np.rint(each)).all() and np.abs(each).sum() < 2**52 for each in addends)
+def _add_exactly(addends: Floats, limit: float) -> bool:
+    """Says whether all are whole, and small enough that no sum in a journal's epoch is rounded."""
+    return bool((addends == np.rint(addends)).all() and np.abs(addends).sum() < limit)
 
 
 def _ask_shares(shares: Shares, *question: Any) -> list[Floats]:

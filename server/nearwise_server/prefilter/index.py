@@ -162,6 +162,8 @@ def tiled(vectors: Array) -> Array:
 
 def aligned_zeros(count: int, kind: type[np.generic]) -> Array:
     """Returns zeros that start on a cache line, so that no vector load straddles two."""
+    if not count:
+        return np.empty(0, kind)
     size = count * np.dtype(kind).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
@@ -216,6 +218,8 @@ def _build_terms(rows: Rows, vectors: Floats, order: Ints, scales: Floats, count
 
 
 def _choose_columns(frequencies: Ints, height: int, is_long: bool) -> Ints:
+    if height == BLOCK:  # No block could be skipped, and a small write should cost little.
+        return _NO_INTS
     share = _LONG_ROW_COLUMN_SHARE if is_long else _COLUMN_SHARE
     frequent = (frequencies >= max(height * share, _SHORTEST_COLUMN)).nonzero()[0]
     frequent = frequent[np.argsort(-frequencies[frequent])]

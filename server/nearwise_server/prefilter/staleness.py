@@ -171,25 +171,14 @@ class _Lifts(Kept):
             return formula, Usable(self.index), False
         last, terms = self._last, self.index.terms
         if last is None or last[0].feature_weights is not formula.feature_weights:
-            then, now = self._then, _background(formula, terms.features)
-            ratios = then / now
-            # Each row's size falls by the rise in background times lift, summed over its features.
-            shift = float(np.maximum(now - then, 0) @ self._slopes)
-            peaks = terms.peaks * np.maximum(ratios, 1)
+            peaks = np.empty(len(terms.peaks))
+            shift, loosening = _follow_background(
+                terms.features, terms.peaks, *_background(self._basis), *_background(formula), peaks
+            )
             index = self.index._replace(terms=terms._replace(peaks=peaks))
-            is_spoilt = shift > self._most_shift or ratios.sum() > _MOST_VECTOR_DRIFT * len(ratios)
+            is_spoilt = shift > self._most_shift or loosening > _MOST_VECTOR_DRIFT
             last = self._last = formula, Usable(index, size_shift=shift), bool(is_spoilt)
         return last
-
-    @lazy
-    def _then(self) -> Floats:
-        return _background(self._basis, self.index.terms.features)
-
-    @lazy
-    def _slopes(self) -> Floats:
-        """The steepest that background * lift can rise with the background, for each feature."""
-        peaks = self.index.terms.peaks
-        return peaks + np.expm1(-peaks)
 
     @lazy
     def _most_shift(self) -> float:
@@ -201,10 +190,33 @@ def _support(formula: Formula) -> float:
     return formula.dimension or max(formula.live_features, 1.0)
 
 
-def _background(formula: Formula, features: Ints) -> Floats:
-    weights: Floats = formula.feature_weights.take(features)
-    weights /= 1 + (_support(formula) - 1) * formula.unseen_weight
-    return weights
+def _background(formula: Formula) -> tuple[Floats, float]:
+    """Returns the background's weights, and the factor that makes them probabilities."""
+    return formula.feature_weights, 1 / (1 + (_support(formula) - 1) * formula.unseen_weight)
+
+
+@kernel
+def _follow_background(
+    features: Ints,
+    peaks: Floats,
+    then: Floats,
+    then_factor: float,
+    now: Floats,
+    now_factor: float,
+    raised: Floats,
+) -> tuple[float, float]:
+    """Writes peaks that hold under the new background.
+
+    Returns the most that a row's size can have fallen by, and the mean ratio of the backgrounds.
+    """
+    shift = ratios = 0.0
+    for term in range(len(features)):
+        at = np.uint32(features[term])
+        before, after = then[at] * then_factor, now[at] * now_factor
+        raised[term], ratios = peaks[term] * max(before / after, 1.0), ratios + before / after
+        if after > before:  # Background * lift rises with the background no more steeply than this.
+            shift += (after - before) * peaks[term] ** 2 / (1 + peaks[term])
+    return shift, ratios / max(len(features), 1)
 
 
 def kind_for(formula: Formula, projection: int) -> type[Kept]:

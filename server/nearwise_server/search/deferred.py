@@ -25,20 +25,22 @@ from nearwise_server.ranking.top_k import Heaps
 from nearwise_server.search.plan import Plan
 
 _LEAST_QUERIES = 8
+# If one segment has most rows, only the prefetching is gained, which takes many hits to repay.
+_MOST_IN_ONE, _LEAST_K_IN_ONE_SEGMENT = 0.7, 64
 # Allows for the quantisation of stored values, which is coarser the more terms a score has.
 _DISCOUNT, _LONGEST_MEAN_QUERY = 0.98, 32
-_PLACES_PER_HIT, _SPARE_PLACES = 8, 128
+_PLACES_PER_HIT, _SPARE_PLACES, _MOST_PLACES = 8, 128, 1 << 20
 
 
 def pays_to_defer(plan: Plan, queries: Side) -> bool:
     wanted = plan.wanted
+    is_spread = max(len(each.ids) for each in plan.segments) < len(plan.snapshot) * _MOST_IN_ONE
     return (
         len(queries) >= _LEAST_QUERIES
-        and len(plan.segments) > 1
-        and len(plan.segments[0].ids) < len(plan.snapshot) * 0.7
+        and wanted.k is not None
+        and (is_spread or wanted.k >= _LEAST_K_IN_ONE_SEGMENT)
         and plan.formula.bound in (bounds.BY_DOT, bounds.BY_COSINE)
         and plan.needs_overlap
-        and wanted.k is not None
         and wanted.boost is wanted.group_by is None
         and len(queries.rows.weights) <= _LONGEST_MEAN_QUERY * len(queries)
         and not any(len(each.indexed.layout.originals) for each in plan.segments)
@@ -51,7 +53,8 @@ def search_deferred(
     """Fills the heaps. Returns the queries whose hits are not proved."""
     count, k = heaps.keys.shape
     staleness = max(each.dot_factor / each.size_factor for each in plan.segments)
-    shortlist = new_shortlist(count * (_PLACES_PER_HIT * k + _SPARE_PLACES), _DISCOUNT / staleness)
+    places = min(count * (_PLACES_PER_HIT * k + _SPARE_PLACES), _MOST_PLACES)
+    shortlist = new_shortlist(places, _DISCOUNT / staleness)
 
     def search(segment: Candidates, listed: Shortlist) -> None:
         check_cancelled()

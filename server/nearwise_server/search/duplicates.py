@@ -20,9 +20,10 @@ from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.blocking import NO_BLOCK, blocks_of, packs, plan_among
 from nearwise_server.search.components import Components
 from nearwise_server.search.copies import first_copies, run_length
-from nearwise_server.search.nearest import Queries, check_queries, search_planned
+from nearwise_server.search.nearest import check_queries, search_planned
 from nearwise_server.search.plan import QueryStats
 from nearwise_server.search.prefix_filter import PrefixFilter
+from nearwise_server.search.queries import Queries
 
 # The least cosine that two items have if they reach a score under these measures.
 _LEAST_COSINES: dict[str, Callable[[float], float]] = {

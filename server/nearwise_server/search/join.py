@@ -22,8 +22,9 @@ from nearwise_server.ranking.hits import Hits
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.ranking.pages import only, page
 from nearwise_server.search.blocking import NO_BLOCK, blocks_of, packs, plan_among
-from nearwise_server.search.nearest import Queries, check_queries, search_planned
+from nearwise_server.search.nearest import check_queries, search_planned
 from nearwise_server.search.plan import Plan, QueryStats
+from nearwise_server.search.queries import Queries
 
 # Small blocks share an index, up to this many items. With a `k`, all their pairs are scored.
 _PACK_ITEMS, _PACK_ITEMS_FOR_TOP_K = 512, 96

@@ -2,13 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from nearwise_server.collection.segments import SEGMENT_ROWS
 from nearwise_server.collection.snapshot import Snapshot
-from nearwise_server.core.arrays import Codes, Ints
+from nearwise_server.core.arrays import Codes
 from nearwise_server.core.event_loop import on_event_loop
 from nearwise_server.core.parallel import CORES, check_cancelled, in_parallel, spans
 from nearwise_server.items.rows import Rows
@@ -20,12 +19,12 @@ from nearwise_server.prefilter.dense_products import GROUP, LEAST_SHARED_PAIRS
 from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.prefilter.refine import NO_SHORTLIST, Rules
 from nearwise_server.prefilter.segment_search import Scratch, new_scratch, search_segment
-from nearwise_server.ranking.exclusions import NO_EXCLUSIONS, Exclusions
 from nearwise_server.ranking.hits import Hits, hits_of, least_key_for
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.ranking.top_k import Heaps
 from nearwise_server.search.deferred import pays_to_defer, search_deferred
 from nearwise_server.search.plan import Plan, QueryStats
+from nearwise_server.search.queries import Queries
 from nearwise_server.search.remote_snapshot import RemoteSnapshot
 
 # These bound a chunk's time, so that a cancelled call stops soon, and its memory.
@@ -37,20 +36,6 @@ _HITS_PER_CHUNK = 1 << 19
 _USUAL_ENTRIES = 4000
 # Below this, handing a chunk to another thread costs more than it saves.
 _LEAST_ENTRIES_PER_CHUNK = 1 << 23
-
-
-class Queries(NamedTuple):
-    side: Side
-    own_ids: Codes  # For each query an id code to leave out, or NO_ID.
-    excluded: Exclusions = NO_EXCLUSIONS
-
-    def between(self, start: int, stop: int) -> "Queries":
-        side, excluded = self.side.between(start, stop), self.excluded.between(start, stop)
-        return Queries(side, self.own_ids[start:stop], excluded)
-
-    def take(self, chosen: Ints) -> "Queries":
-        side = Side(self.side.rows.take(chosen), str)
-        return Queries(side, self.own_ids[chosen], self.excluded.take(chosen))
 
 
 class _ThreadScratch(threading.local):

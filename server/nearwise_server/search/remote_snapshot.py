@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.ranking.hits import Hits
 from nearwise_server.search.plan import Plan
+from nearwise_server.search.queries import Queries
 from nearwise_server.search.tastes import Examples
-
-if TYPE_CHECKING:
-    from nearwise_server.search.nearest import Queries
 
 
 class RemoteSnapshot(Snapshot, ABC):

@@ -41,8 +41,10 @@ def warm_up() -> None:
 def _warm_up_seldom_used(snapshot: Snapshot) -> None:
     """Runs the kernels that only a large collection, or one that has been written to, needs."""
     tfidf, ids = resolve({"name": "cosine", "weighting": "tfidf"}), np.arange(2, dtype=np.int32)
+    smoothed = resolve({"name": "kl", "smoothing": {"method": "dirichlet", "strength": 1.0}})
     for version in (snapshot, snapshot.without(ids[:1])):
-        list(join(version, version, tfidf, SearchOptions()))
+        for measure in (tfidf, smoothed):
+            list(join(version, version, measure, SearchOptions()))
     originals_of(snapshot.parts[0].rows.take(ids.repeat(BLOCK)))
 
 

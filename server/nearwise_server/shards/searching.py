@@ -13,8 +13,8 @@ from nearwise_server.measures.formula import NO_TRANSFORM, Formula
 from nearwise_server.prefilter.best_first import NO_ID
 from nearwise_server.ranking.hits import AS_IS, Hits, least_key_for
 from nearwise_server.ranking.options import SearchOptions
-from nearwise_server.search.nearest import Queries
 from nearwise_server.search.plan import Plan
+from nearwise_server.search.queries import Queries
 from nearwise_server.search.recommend import Examples, recommend_like
 from nearwise_server.shards import share
 from nearwise_server.shards.actor import RemoteRef, ShardCall

@@ -24,8 +24,9 @@ from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.ranking.exclusions import Exclusions
 from nearwise_server.ranking.hits import Hits
 from nearwise_server.ranking.options import SearchOptions
-from nearwise_server.search.nearest import Queries, search_planned
+from nearwise_server.search.nearest import search_planned
 from nearwise_server.search.plan import Plan, QueryStats
+from nearwise_server.search.queries import Queries
 
 # Past either, a search returns the queries that it has done. That bounds a reply, and the work
 # that a cancelled call leaves behind.

@@ -16,8 +16,8 @@ from nearwise_server.core.arrays import Codes, Ints
 from nearwise_server.core.parallel import spans
 from nearwise_server.items.filters import Where
 from nearwise_server.ranking.hits import Hits
-from nearwise_server.search.nearest import Queries
 from nearwise_server.search.plan import Plan
+from nearwise_server.search.queries import Queries
 from nearwise_server.search.recommend import Examples
 from nearwise_server.search.remote_snapshot import RemoteSnapshot
 from nearwise_server.shards import share

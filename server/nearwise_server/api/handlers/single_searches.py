@@ -31,9 +31,10 @@ from nearwise_server.ranking.exclusions import NO_EXCLUSIONS, Exclusions
 from nearwise_server.ranking.hits import Hits
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.search.kept_plans import KeptPlans
-from nearwise_server.search.nearest import Queries, check_queries, search_planned
+from nearwise_server.search.nearest import check_queries, search_planned
 from nearwise_server.search.operands import Operand, bind
 from nearwise_server.search.plan import QueryStats
+from nearwise_server.search.queries import Queries
 
 _LONGEST_CACHED_BYTES = 1024
 # Few enough for one reply, whatever the length of the ids.
