@@ -54,7 +54,8 @@ soak: .venv/ready
 # Malformed requests and files, with bounds checks on in every kernel.
 fuzz: .venv/ready
 	NUMBA_BOUNDSCHECK=1 NEARWISE_FUZZ_ROUNDS=$(ROUNDS) \
-		$(BIN)/pytest tests/api/test_malformed.py tests/cli/test_formats.py
+		$(BIN)/pytest tests/api/test_malformed.py tests/store/test_forged_backups.py \
+		tests/cli/test_formats.py
 
 # Also needs Node.js, Go and grpcurl: see docs/grpc.md.
 interop: .venv/ready
