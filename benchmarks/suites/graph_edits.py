@@ -56,7 +56,7 @@ def reweigh(bench: Bench, network: Network, graph: nw.Graph, peer: CustomizableH
             else:
                 update = partial(peer.update, dict(np.column_stack((arcs, weights)).tolist()))
             theirs.append(timed(update)[1])
-        job = f"Graph change of {count:,} weights, durable, until an indexed answer"
+        job = f"Graph change of {count:,} of the weights, durable, until an indexed answer"
         bench.report(job, network.name, mean(ours) * 1e3, {CCH: mean(theirs) * 1e3}, unit="ms")
 
 

@@ -7,9 +7,9 @@ label. Side 1 has the distances from the ancestors. A build and a repair are the
 
 import numpy as np
 
-from nearwise_server.core.arrays import Array, Bools, Bytes, Floats
+from nearwise_server.core.arrays import Array, Bytes, Floats
 from nearwise_server.core.parallel import in_parallel
-from nearwise_server.graphs.index.elimination_tree import Tree, heads_at
+from nearwise_server.graphs.index.elimination_tree import Depths, Tree, heads_at
 from nearwise_server.graphs.index.min_plus import LANES, relax
 from nearwise_server.graphs.index.pages import (
     PAGE_ENTRIES,
@@ -22,6 +22,7 @@ from nearwise_server.graphs.index.pages import (
     writable_at,
 )
 from nearwise_server.graphs.index.shortcuts import REWEIGHED, shortcuts_at
+from nearwise_server.graphs.traversal.scratch import ONE
 from nearwise_server.jit.decorators import inline, kernel
 
 _SUMS_A_CALL = 1 << 27
@@ -39,11 +40,12 @@ def label_at(tree: Tree, pages: Pages, side: int, node: int) -> slice:
 
 
 @inline
-def _differs(stored: Array, distances: Floats) -> bool:
-    count = 0
+def _differing_prefix(stored: Array, distances: Floats) -> int:
+    """Returns the length of the shortest prefix that holds every difference."""
+    length = 0
     for i in range(len(stored)):
-        count += stored[i] != distances[i]
-    return count > 0
+        length = max(length, (i + 1) * (stored[i] != distances[i]))
+    return length
 
 
 @kernel
@@ -53,42 +55,39 @@ def _label_some(
     draft: Draft,
     side: int,
     marks: Bytes,
-    is_changed: Bools,
+    changed: Depths,
     best: Floats,
     node: int,
 ) -> int:
-    """Redoes the stale labels from `node` on, and returns where to go on from, or _INEXACT."""
-    sums = 0
-    while node < len(marks) and sums < _SUMS_A_CALL and has_spares(draft, 1):
-        heads, is_stale = tree.heads[heads_at(tree, node)], is_blank(draft)
-        is_stale |= (marks[node] & (REWEIGHED << side)) != 0
+    """Redoes the stale labels from `node` on, and returns where to go on from, or _INEXACT.
+
+    `changed` has the prefix of each label that changed. Far from an edit that prefix is short,
+    as only the highest ancestors have the edit in their subtrees.
+    """
+    pages, sums = draft.pages, 0
+    while node < len(marks) and sums < _SUMS_A_CALL and has_spares(draft, ONE):
+        heads, depth = tree.heads[heads_at(tree, node)], tree.depths[node]
+        stale = depth + 1 if marks[node] & (REWEIGHED << side) else 0
         for head in heads:
-            is_stale |= is_changed[head]
-        if not is_stale:
+            stale = max(stale, changed[head])
+        if not stale:
             # Shortcuts leave a subtree only for its root's heads, none of which has changed.
             node = node + 1 if marks[node] else tree.subtree_ends[node]
             continue
-        depth, weighed = (
-            tree.depths[node],
-            shortcuts.pool[shortcuts_at(tree, shortcuts, side, node)],
-        )
-        length = (depth + LANES) & -LANES
-        best[:length], best[depth] = np.inf, 0.0
+        stale, start = (stale + LANES - 1) & -LANES, tree.label_starts[node]
+        best[:stale], best[depth] = np.inf, 0.0
+        weighed = shortcuts.pool[shortcuts_at(tree, shortcuts, side, node)]
         for slot in range(len(heads)):
-            relax(
-                best,
-                weighed[slot]["weight"],
-                draft.pages.pool[label_at(tree, draft.pages, side, heads[slot])],
-            )
-        sums += len(heads) * depth
-        if is_blank(draft) or _differs(
-            draft.pages.pool[label_at(tree, draft.pages, side, node)], best
-        ):
-            is_changed[node] = True
-            stored = draft.pages.pool[writable_at(draft, side, tree.label_starts[node], length)]
+            onward = pages.pool[label_at(tree, pages, side, heads[slot])]
+            relax(best, weighed[slot]["weight"], onward[:stale])
+        sums += len(heads) * stale
+        if not is_blank(draft):
+            stale = _differing_prefix(pages.pool[row_at(pages, side, start, stale)], best)
+        if stale:
+            changed[node], stored = stale, pages.pool[writable_at(draft, side, start, stale)]
             for i in range(len(stored)):
                 stored[i] = best[i]
-            if stored.itemsize < best.itemsize and _differs(stored, best):
+            if stored.itemsize < best.itemsize and _differing_prefix(stored, best):
                 return _INEXACT
         node += 1
     return node
@@ -101,10 +100,10 @@ def label_tree(
     pages = pool.version(parent)
 
     def label_side(side: int) -> None:
-        is_changed, best = np.zeros(len(marks), np.bool_), np.empty(PAGE_ENTRIES)
+        changed, best = np.zeros(len(marks), np.int16), np.empty(PAGE_ENTRIES)
         node, drafts = 0, pool.drafts(pages, parent)
         while node < len(marks):
-            node = _label_some(tree, shortcuts, next(drafts), side, marks, is_changed, best, node)
+            node = _label_some(tree, shortcuts, next(drafts), side, marks, changed, best, node)
             if node == _INEXACT:
                 raise NeedsDoubles
 
