@@ -1,10 +1,12 @@
 """Known answers, and real graphs."""
 
 import math
+from itertools import islice, pairwise
 
-import networkx as nx
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 import nearwise as nw
 
@@ -67,19 +69,28 @@ def test_graphalytics(client, name, data_dir, stem, output, source):
         np.testing.assert_allclose(found, expected, rtol=1e-14)
 
 
-@pytest.mark.parametrize(
-    ("file", "directed"), [("rome99.gr", True), ("USA-road-d.NY.gr.gz", False)]
-)
-def test_real_roads(client, name, data_dir, file, directed):
+@pytest.mark.parametrize("file", ["rome99.gr", "USA-road-d.NY.gr.gz"])
+def test_real_directed_roads_are_indexed_by_default(client, name, data_dir, file):
     arcs = np.loadtxt(data_dir / "roads" / file, int, comments=["c", "p"], usecols=(1, 2, 3))
-    roads = client.create_graph(name, arcs, directed)
-    local = nx.DiGraph()
-    local.add_weighted_edges_from(arcs[np.argsort(-arcs[:, 2])].tolist())
-    lengths = nx.single_source_dijkstra_path_length(local, 1000)
-    far = max(lengths, key=lengths.get)
-    for _ in ("by search", "by the index"):
-        assert roads.matrix([1000], list(lengths))[0].tolist() == list(lengths.values())
-        assert roads.distance(1000, far) == lengths[far]
-        assert nx.path_weight(local, roads.path(1000, far).nodes, "weight") == lengths[far]
-        assert roads.wait_indexed()
+    roads = client.create_graph(name, arcs, directed=True)
+    arcs = arcs[arcs[:, 2].argsort()]
+    arcs = arcs[np.unique(arcs[:, 0] << 32 | arcs[:, 1], return_index=True)[1]]
+    local = csr_array((arcs[:, 2].astype(float), tuple(np.int32(arcs[:, :2].T))))
+
+    def check():
+        lengths = dijkstra(local, indices=1000)
+        nodes = np.flatnonzero(lengths < np.inf)
+        far = int(nodes[lengths[nodes].argmax()])
+        assert np.array_equal(roads.matrix([1000], nodes)[0], lengths[nodes])
+        path = roads.path(1000, far).nodes
+        assert roads.distance(1000, far) == local[path[:-1], path[1:]].sum() == lengths[far]
+        return path
+
+    check()
+    assert roads.wait_indexed()
+    for step in islice(pairwise(check()), 0, None, 10):
+        local[step] *= 9
+        roads.update_edges([(*step, local[step])])
+    check()
+    assert roads.distance(1, 2, details=True).details.indexed
     client.drop_graph(name)

@@ -3,6 +3,7 @@
 import logging
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import networkx as nx
 import numpy as np
@@ -10,9 +11,9 @@ import psutil
 import pytest
 
 import nearwise as nw
-from nearwise_server.core.errors import Cancelled
+from nearwise_server.core.errors import Cancelled, LimitExceeded
 from nearwise_server.core.parallel import caller_is_waiting, check_cancelled
-from nearwise_server.graphs.index import build, dissection, landmark_index
+from nearwise_server.graphs.index import build, dissection, landmark_index, pages
 from nearwise_server.graphs.structure.edges import Edges
 from nearwise_server.graphs.structure.network import Network
 from nearwise_server.store.store import Store
@@ -113,6 +114,20 @@ def test_a_build_catches_up_with_edits_that_never_pause(tmp_path, builds, shape)
             stop.set()
             editor.join()
         assert answer(graph, 0, 1197) == (1 + weights[-1], True)
+
+
+def test_a_build_takes_in_any_number_of_short_new_edges(tmp_path, builds):
+    builds.allowed.clear()
+    with started(tmp_path) as client:
+        graph = client.create_graph("g", GRID)
+        wait_until(lambda: builds.running)
+        graph.add_edges([(node, node + 46) for node in range(900) if node % 45 < 44] + [(-1, 0)])
+        builds.allowed.set()
+        wait_until(lambda: not builds.running)
+        builds.allowed.clear()
+        assert graph.wait_indexed(30)
+        assert answer(graph, -1, CORNER) == (69, True)
+        wait_until(lambda: builds.running)  # A better order follows.
 
 
 def test_landmarks_follow_additions_and_are_rebuilt_after_a_removal(tmp_path, builds, caplog):
@@ -233,6 +248,20 @@ def test_over_budget_search_answers_and_the_log_says_why(tmp_path, caplog):
         assert answer(graph, 0, CORNER) == (88, False)
         graph.remove_edges(list(GRID.edges)[20:])
         assert graph.wait_indexed()
+
+
+def test_the_memory_limit_gives_an_index_up_and_the_edit_stands(tmp_path, monkeypatch, caplog):
+    def refuse(size):
+        raise LimitExceeded("no room")
+
+    with started(tmp_path) as client:
+        graph = client.create_graph("g", GRID)
+        assert graph.wait_indexed()
+        monkeypatch.setattr(pages, "budget", SimpleNamespace(require=refuse))
+        graph.set_edges([(0, 1, 0.5)])
+        assert answer(graph, 0, CORNER) == (87.5, False)
+        assert not graph.wait_indexed()
+        assert "memory limit" in caplog.text
 
 
 def test_a_random_graph_is_given_up_early(tmp_path, monkeypatch):

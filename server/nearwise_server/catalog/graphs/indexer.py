@@ -8,6 +8,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from nearwise_server.catalog.catalog import Catalog
@@ -33,6 +34,7 @@ from nearwise_server.graphs.index.slot import (
     repaired,
 )
 from nearwise_server.graphs.index.tree_index import TreeIndex
+from nearwise_server.graphs.structure.network import Network
 
 _LEAST_REST_SECONDS, _MOST_REST_SECONDS = 0.1, 30.0
 # After so long without an edit, the pages that repairs had been reusing go back to the system.
@@ -184,21 +186,31 @@ class Indexer:
         return index
 
     def _hand_over(self, name: str, index: DistanceIndex, latest: Callable[[], Graph]) -> None:
-        for _ in range(_CATCH_UP_ROUNDS):
-            network = latest().network
-            if network is index.network:
-                break
-            edit = network.changes_since(index.network)
-            index = index.updated(network, edit)
-            if isinstance(index, TreeIndex) or len(edit.sources) < MOST_LANDMARK_EDGES // 2:
-                break
+        """Most of the catching up is done first, so that writes are held back only briefly."""
+        with suppress(Outdated):
+            for _ in range(_CATCH_UP_ROUNDS):
+                if (network := latest().network) is index.network:
+                    break
+                edit = network.changes_since(index.network)
+                index = index.updated(network, edit)
+                if isinstance(index, TreeIndex) or len(edit.sources) < MOST_LANDMARK_EDGES // 2:
+                    break
         with self._catalog.paused(GRAPH, name):
             graph = latest()
-            if graph.network is not index.network:
-                index = repaired(index, graph.network, graph.network.changes_since(index.network))
-            graph.index.current, graph.index.reason = index, ""
+            graph.index.current, graph.index.reason = _caught_up(index, graph.network), ""
 
     def _give_up(self, name: str, graph: Graph, reason: str) -> None:
         """An index that is only worn stays in use."""
         _log.warning("the index of graph %r is not built: %s", name, reason)
         graph.index.reason, graph.index.is_over_budget = reason, True
+
+
+def _caught_up(index: DistanceIndex, network: Network) -> DistanceIndex:
+    if network is index.network:
+        return index
+    try:
+        return repaired(index, network, network.changes_since(index.network))
+    except Outdated:
+        if isinstance(index, TreeIndex):  # Or a stream of new edges would outrun every build.
+            return index.stretched(network)
+        raise

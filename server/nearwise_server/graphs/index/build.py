@@ -32,7 +32,7 @@ def build_index(
         return cached
     if not _is_dominated_by_hubs(network):
         try:
-            return _build_tree_index(latest, budget, folder, earlier)
+            return _build_tree_index(network, budget, folder, earlier)
         except OverBudget as error:
             reasons.append(f"tree labels {error}")
     try:
@@ -51,15 +51,14 @@ def _is_dominated_by_hubs(network: Network) -> bool:
 
 
 def _build_tree_index(
-    latest: Callable[[], Network], budget: int, folder: Path, earlier: Dissection | None
+    network: Network, budget: int, folder: Path, earlier: Dissection | None
 ) -> TreeIndex:
     def labelled(dissection: Dissection) -> TreeIndex:
-        tree = build_tree(dissection, budget)
-        return TreeIndex.build(latest(), dissection, tree, budget)
+        return TreeIndex.build(network, dissection, build_tree(dissection, budget), budget)
 
-    if earlier is None and (earlier := files.load_dissection(folder, latest(), budget)):
+    if earlier is None and (earlier := files.load_dissection(folder, network, budget)):
         with suppress(Outdated, OverBudget):
             return labelled(earlier)
-    index = labelled(dissect(latest(), earlier))
+    index = labelled(dissect(network, earlier))
     files.save_dissection(folder, index.dissection)
     return index

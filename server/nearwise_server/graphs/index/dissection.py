@@ -36,6 +36,12 @@ class Dissection(NamedTuple):
     def neighbors(self) -> csr_array:
         return _symmetric(len(self.order), self.lows, self.highs)
 
+    def stretched(self, network: Network) -> "Dissection":
+        """Takes in a later version's edges and nodes without a new order. New nodes go first."""
+        edges, added = network.edges(), np.arange(len(self.order), network.node_count)
+        pairs = np.append(self.lows, edges.sources), np.append(self.highs, edges.targets)
+        return Dissection(np.append(added, self.order).astype(np.uint32), *_distinct_pairs(*pairs))
+
 
 def is_permutation(values: Array) -> bool:
     return np.array_equal(np.sort(values), np.arange(len(values)))

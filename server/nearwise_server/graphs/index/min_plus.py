@@ -21,7 +21,8 @@ _INFINITY_BITS = int(np.float64(np.inf).view(np.int64))
 
 
 def padded(count: _Count) -> _Count:
-    return (count + LANES - 1) & -LANES
+    rounded: _Count = (count + LANES - 1) & -LANES
+    return rounded
 
 
 @operation(types.none)

@@ -109,7 +109,10 @@ class PagePool:
         runs = _WHOLE_VERSIONS * self._shape[0] * self._shape[1] // _RUN_PAGES + 2
         self._run_bytes = _RUN_PAGES * PAGE_ENTRIES * np.dtype(dtype).itemsize
         self._page_bytes = min(entry_count, PAGE_ENTRIES) * np.dtype(dtype).itemsize
-        self._memory = mmap.mmap(-1, runs * self._run_bytes, mmap.MAP_PRIVATE)
+        try:
+            self._memory = mmap.mmap(-1, runs * self._run_bytes, mmap.MAP_PRIVATE)
+        except OSError as error:
+            raise MemoryError from error
         if self._shape[1] > _RUN_PAGES and hasattr(mmap, "MADV_HUGEPAGE"):
             with suppress(OSError):  # The kernel may be built without huge pages.
                 self._memory.madvise(mmap.MADV_HUGEPAGE)

@@ -9,8 +9,8 @@ import numpy as np
 
 from nearwise_server.core.arrays import Bytes
 from nearwise_server.graphs.index.dissection import Dissection
-from nearwise_server.graphs.index.elimination_tree import Tree, mark_shortcuts
-from nearwise_server.graphs.index.errors import check_size
+from nearwise_server.graphs.index.elimination_tree import Tree, build_tree, mark_shortcuts
+from nearwise_server.graphs.index.errors import Outdated, OverBudget, check_size
 from nearwise_server.graphs.index.labels import Labels
 from nearwise_server.graphs.index.new_edges import portal_nodes, portals_of
 from nearwise_server.graphs.index.pages import PagePool, Pages, PoolExhausted
@@ -30,6 +30,7 @@ class TreeIndex:
     _labels: TreeLabels
     _shortcut_pool: PagePool
     _label_pool: PagePool
+    is_stretched: bool = False  # Whether its order was made for fewer edges than its tree.
 
     method = "tree"
 
@@ -64,7 +65,7 @@ class TreeIndex:
     @property
     def is_worn(self) -> bool:
         """Whether a new build would answer faster."""
-        return bool(len(self.new_edges.sources))
+        return self.is_stretched or bool(len(self.new_edges.sources))
 
     def release_old_versions(self) -> None:
         self._shortcut_pool.release_free_pages()
@@ -76,6 +77,16 @@ class TreeIndex:
             return self._repaired(network, edit)
         except PoolExhausted:
             return TreeIndex.build(network, self.dissection, self._labels.tree, self.budget)
+
+    def stretched(self, network: Network) -> TreeIndex:
+        """Returns an index of a version with any number of new edges, if they are short ones."""
+        dissection = self.dissection.stretched(network)
+        try:
+            tree = build_tree(dissection, min(2 * self.memory_bytes, self.budget))
+            index = TreeIndex.build(network, dissection, tree, self.budget)
+        except OverBudget as error:
+            raise Outdated("too many long edges were added during the build") from error
+        return replace(index, is_stretched=True)
 
     def _repaired(self, network: Network, edit: Edges) -> TreeIndex:
         tree, distances, shortcuts, _ = self._labels
