@@ -1,6 +1,11 @@
 """Fields, stems, search options, counts, patches and deletes, from the command."""
 
+import json
 from datetime import date
+
+import polars as pl
+
+import nearwise as nw
 
 PRODUCTS = """id,title,body,shop,lift
 a,Running shoes,light,dash,1
@@ -48,3 +53,15 @@ def test_load_takes_an_analyser(nearwise, client, name, tmp_path):
     nearwise("load", name, file, *options)
     stored = client.collection(name).get([1])
     assert (stored.items, stored.texts) == ([{"café": 1}], [None])
+
+
+def test_an_export_of_the_first_version_keeps_its_answers(nearwise, client, name, tmp_path):
+    options = {"id": "id", "feature": "item"}
+    described = {"version": 1, "options": options, "settings": {"dict": [["measure", "cosine"]]}}
+    items = [[{"feature": word, "weight": 1.0}] for word in ("crème", "creme")]
+    frame = pl.DataFrame({"id": [1, 2], "item": items})
+    frame.write_parquet(tmp_path / "old.parquet", metadata={"nearwise": json.dumps(described)})
+    nearwise("load", name, tmp_path / "old.parquet")
+    assert client.collection(name).search("Crème").ids == [1]
+    kept = client.create_collection(name, analyzer=nw.Analyzer(), exist_ok=True)
+    assert kept.info().analyzer.rules == 1
