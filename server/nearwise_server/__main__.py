@@ -15,6 +15,8 @@ def main() -> None:
     parser.add_argument("--private", action="store_true", help="exit when stdin closes")
     parser.add_argument("--ray", default=os.environ.get("NEARWISE_RAY"), metavar="ADDRESS")
     parser.add_argument("--shards", default=os.environ.get("NEARWISE_SHARDS") or None, type=int)
+    limit = os.environ.get("NEARWISE_MAX_MEMORY_MIB") or None
+    parser.add_argument("--max-memory-mib", default=limit, type=int)
     options = parser.parse_args()
     settings = ServerSettings(**vars(options), api_key=os.environ.get("NEARWISE_API_KEY"))
     serve(replace(settings, drain_seconds=0, log_level="warning") if options.private else settings)

@@ -6,6 +6,7 @@ Each rule reads the measure's parameters, and whether some weight is negative. I
 
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 from nearwise_server.measures import bounds as b
@@ -55,7 +56,11 @@ def counts(formula: Formula, signed: bool) -> Bound:
 
 def counts_or(projection: int, function: int) -> Rule:
     """Returns the rule of a measure that is a function of three counts on weights of 0 and 1."""
-    return lambda formula, _: _COUNTED if formula.binary else Bound(projection, function)
+    return partial(_counts_or, Bound(projection, function))  # Shards are sent it, pickled.
+
+
+def _counts_or(otherwise: Bound, formula: Formula, signed: bool) -> Bound:
+    return _COUNTED if formula.binary else otherwise
 
 
 def correlation(formula: Formula, signed: bool) -> Bound:
