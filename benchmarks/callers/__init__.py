@@ -1,0 +1,1 @@
+"""The callers and the peer of the `callers` suite."""
