@@ -222,3 +222,37 @@ def test_bad_messages_get_clear_errors(channel):
         (bytes(5 << 20), "LIMIT_EXCEEDED"),
     ):
         assert outcome(start_call(channel, MULTIPLEX, [message], "root")).endswith(expected)
+
+
+def test_writes_that_share_a_commit_apply_once_each_and_fail_alone(server, channel):
+    def upsert(key, text, value):
+        row = {"fields": {"n": value}}
+        body = {
+            "ids": {"integers": [key]},
+            "items": {"texts": [text]},
+            "metadata": {"records": [row]},
+        }
+        return {"upsert": {"collection": "a/new", **body}}
+
+    def add(request_id):
+        body = {"ids": {"integers": [100]}, "items": {"texts": ["hit"]}, "request_id": request_id}
+        return {"update": {"collection": "a/new", "mode": "UPDATE_MODE_ADD", **body}}
+
+    calls = [
+        upsert(n, f"word{n}", {"text": "odd"} if n == 7 else {"integer": n}) for n in range(40)
+    ]
+    calls += [add(f"request {n % 15}") for n in range(30)]
+    calls += [{"delete": {"collection": "a/new", "ids": {"integers": [-1, -2]}}}] * 2
+    with nw.connect(server.address, "root", None) as client:
+        docs = client.create_collection(
+            "a/new", ids=[-1, 50], items=["x", "x"], metadata={"n": [0, 0]}
+        )
+        replies = [parts[0] for parts in multiplexed(channel, calls)]
+        assert [n for n, reply in enumerate(replies) if reply.HasField("failure")] == [7]
+        assert contents([replies[7]]) == alone(channel, calls[7])
+        assert [reply.upsert.count for reply in replies[8:40]] == [1] * 32
+        assert len({reply.upsert.revision for reply in replies[:40]}) < 20
+        assert sorted(reply.delete.count for reply in replies[-2:]) == [0, 1]
+        expected = {n: ({f"word{n}": 1}, {"n": n}) for n in range(40) if n != 7}
+        expected |= {50: ({"x": 1}, {"n": 0}), 100: ({"hit": 15}, {})}
+        assert {each.id: (each.item, each.metadata) for each in docs.scan()} == expected

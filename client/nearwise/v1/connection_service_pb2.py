@@ -15,10 +15,11 @@ _sym_db = _symbol_database.Default()
 from nearwise.v1 import collection_service_pb2 as nearwise_dot_v1_dot_collection__service__pb2
 from nearwise.v1 import compare_service_pb2 as nearwise_dot_v1_dot_compare__service__pb2
 from nearwise.v1 import graph_service_pb2 as nearwise_dot_v1_dot_graph__service__pb2
+from nearwise.v1 import recommender_service_pb2 as nearwise_dot_v1_dot_recommender__service__pb2
 from nearwise.v1 import search_service_pb2 as nearwise_dot_v1_dot_search__service__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$nearwise/v1/connection_service.proto\x12\x0bnearwise.v1\x1a$nearwise/v1/collection_service.proto\x1a!nearwise/v1/compare_service.proto\x1a\x1fnearwise/v1/graph_service.proto\x1a nearwise/v1/search_service.proto\"M\n\x10MultiplexRequest\x12&\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x17.nearwise.v1.TaggedCall\x12\x11\n\tcancelled\x18\x02 \x03(\r\"\xab\x05\n\nTaggedCall\x12\x0b\n\x03tag\x18\x01 \x01(\r\x12,\n\x06search\x18\x02 \x01(\x0b\x32\x1a.nearwise.v1.SearchRequestH\x00\x12\x32\n\trecommend\x18\x03 \x01(\x0b\x32\x1d.nearwise.v1.RecommendRequestH\x00\x12.\n\x07\x63ompare\x18\x04 \x01(\x0b\x32\x1b.nearwise.v1.CompareRequestH\x00\x12\x31\n\tget_items\x18\x05 \x01(\x0b\x32\x1c.nearwise.v1.GetItemsRequestH\x00\x12\x32\n\tdistances\x18\x06 \x01(\x0b\x32\x1d.nearwise.v1.DistancesRequestH\x00\x12*\n\x05paths\x18\x07 \x01(\x0b\x32\x19.nearwise.v1.PathsRequestH\x00\x12,\n\x06upsert\x18\x08 \x01(\x0b\x32\x1a.nearwise.v1.UpsertRequestH\x00\x12,\n\x06update\x18\t \x01(\x0b\x32\x1a.nearwise.v1.UpdateRequestH\x00\x12\x37\n\x0cset_metadata\x18\n \x01(\x0b\x32\x1f.nearwise.v1.SetMetadataRequestH\x00\x12,\n\x06\x64\x65lete\x18\x0b \x01(\x0b\x32\x1a.nearwise.v1.DeleteRequestH\x00\x12\x31\n\tadd_edges\x18\x0c \x01(\x0b\x32\x1c.nearwise.v1.AddEdgesRequestH\x00\x12\x31\n\tset_edges\x18\r \x01(\x0b\x32\x1c.nearwise.v1.SetEdgesRequestH\x00\x12\x37\n\x0cremove_edges\x18\x0e \x01(\x0b\x32\x1f.nearwise.v1.RemoveEdgesRequestH\x00\x42\t\n\x07request\">\n\x11MultiplexResponse\x12)\n\x07replies\x18\x01 \x03(\x0b\x32\x18.nearwise.v1.TaggedReply\"\xee\x05\n\x0bTaggedReply\x12\x0b\n\x03tag\x18\x01 \x01(\r\x12-\n\x06search\x18\x02 \x01(\x0b\x32\x1b.nearwise.v1.SearchResponseH\x00\x12\x33\n\trecommend\x18\x03 \x01(\x0b\x32\x1e.nearwise.v1.RecommendResponseH\x00\x12/\n\x07\x63ompare\x18\x04 \x01(\x0b\x32\x1c.nearwise.v1.CompareResponseH\x00\x12\x32\n\tget_items\x18\x05 \x01(\x0b\x32\x1d.nearwise.v1.GetItemsResponseH\x00\x12\x33\n\tdistances\x18\x06 \x01(\x0b\x32\x1e.nearwise.v1.DistancesResponseH\x00\x12+\n\x05paths\x18\x07 \x01(\x0b\x32\x1a.nearwise.v1.PathsResponseH\x00\x12-\n\x06upsert\x18\x08 \x01(\x0b\x32\x1b.nearwise.v1.UpsertResponseH\x00\x12-\n\x06update\x18\t \x01(\x0b\x32\x1b.nearwise.v1.UpdateResponseH\x00\x12\x38\n\x0cset_metadata\x18\n \x01(\x0b\x32 .nearwise.v1.SetMetadataResponseH\x00\x12-\n\x06\x64\x65lete\x18\x0b \x01(\x0b\x32\x1b.nearwise.v1.DeleteResponseH\x00\x12\x32\n\tadd_edges\x18\x0c \x01(\x0b\x32\x1d.nearwise.v1.AddEdgesResponseH\x00\x12\x32\n\tset_edges\x18\r \x01(\x0b\x32\x1d.nearwise.v1.SetEdgesResponseH\x00\x12\x38\n\x0cremove_edges\x18\x0e \x01(\x0b\x32 .nearwise.v1.RemoveEdgesResponseH\x00\x12\'\n\x07\x66\x61ilure\x18\x64 \x01(\x0b\x32\x14.nearwise.v1.FailureH\x00\x12\x0c\n\x04more\x18\x65 \x01(\x08\x42\x07\n\x05reply\":\n\x07\x46\x61ilure\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"\x15\n\x13HoldSnapshotRequest\"\"\n\x14HoldSnapshotResponse\x12\n\n\x02id\x18\x01 \x01(\t\"\x12\n\x10GetWorkerRequest\"5\n\x11GetWorkerResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cworker_count\x18\x02 \x01(\x03\x32\x95\x02\n\x11\x43onnectionService\x12S\n\tMultiplex\x12\x1d.nearwise.v1.MultiplexRequest\x1a\x1e.nearwise.v1.MultiplexResponse\"\x03\x90\x02\x01(\x01\x30\x01\x12Z\n\x0cHoldSnapshot\x12 .nearwise.v1.HoldSnapshotRequest\x1a!.nearwise.v1.HoldSnapshotResponse\"\x03\x90\x02\x01\x30\x01\x12O\n\tGetWorker\x12\x1d.nearwise.v1.GetWorkerRequest\x1a\x1e.nearwise.v1.GetWorkerResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n$nearwise/v1/connection_service.proto\x12\x0bnearwise.v1\x1a$nearwise/v1/collection_service.proto\x1a!nearwise/v1/compare_service.proto\x1a\x1fnearwise/v1/graph_service.proto\x1a%nearwise/v1/recommender_service.proto\x1a nearwise/v1/search_service.proto\"M\n\x10MultiplexRequest\x12&\n\x05\x63\x61lls\x18\x01 \x03(\x0b\x32\x17.nearwise.v1.TaggedCall\x12\x11\n\tcancelled\x18\x02 \x03(\r\"\xa5\x07\n\nTaggedCall\x12\x0b\n\x03tag\x18\x01 \x01(\r\x12,\n\x06search\x18\x02 \x01(\x0b\x32\x1a.nearwise.v1.SearchRequestH\x00\x12\x32\n\trecommend\x18\x03 \x01(\x0b\x32\x1d.nearwise.v1.RecommendRequestH\x00\x12.\n\x07\x63ompare\x18\x04 \x01(\x0b\x32\x1b.nearwise.v1.CompareRequestH\x00\x12\x31\n\tget_items\x18\x05 \x01(\x0b\x32\x1c.nearwise.v1.GetItemsRequestH\x00\x12\x32\n\tdistances\x18\x06 \x01(\x0b\x32\x1d.nearwise.v1.DistancesRequestH\x00\x12*\n\x05paths\x18\x07 \x01(\x0b\x32\x19.nearwise.v1.PathsRequestH\x00\x12,\n\x06upsert\x18\x08 \x01(\x0b\x32\x1a.nearwise.v1.UpsertRequestH\x00\x12,\n\x06update\x18\t \x01(\x0b\x32\x1a.nearwise.v1.UpdateRequestH\x00\x12\x37\n\x0cset_metadata\x18\n \x01(\x0b\x32\x1f.nearwise.v1.SetMetadataRequestH\x00\x12,\n\x06\x64\x65lete\x18\x0b \x01(\x0b\x32\x1a.nearwise.v1.DeleteRequestH\x00\x12\x31\n\tadd_edges\x18\x0c \x01(\x0b\x32\x1c.nearwise.v1.AddEdgesRequestH\x00\x12\x31\n\tset_edges\x18\r \x01(\x0b\x32\x1c.nearwise.v1.SetEdgesRequestH\x00\x12\x37\n\x0cremove_edges\x18\x0e \x01(\x0b\x32\x1f.nearwise.v1.RemoveEdgesRequestH\x00\x12;\n\x0epatch_metadata\x18\x0f \x01(\x0b\x32!.nearwise.v1.PatchMetadataRequestH\x00\x12\x37\n\x0cupdate_edges\x18\x10 \x01(\x0b\x32\x1f.nearwise.v1.UpdateEdgesRequestH\x00\x12M\n\x12recommend_for_user\x18\x11 \x01(\x0b\x32/.nearwise.v1.RecommenderServiceRecommendRequestH\x00\x12\x33\n\nadd_events\x18\x12 \x01(\x0b\x32\x1d.nearwise.v1.AddEventsRequestH\x00\x42\t\n\x07request\">\n\x11MultiplexResponse\x12)\n\x07replies\x18\x01 \x03(\x0b\x32\x18.nearwise.v1.TaggedReply\"\xec\x07\n\x0bTaggedReply\x12\x0b\n\x03tag\x18\x01 \x01(\r\x12-\n\x06search\x18\x02 \x01(\x0b\x32\x1b.nearwise.v1.SearchResponseH\x00\x12\x33\n\trecommend\x18\x03 \x01(\x0b\x32\x1e.nearwise.v1.RecommendResponseH\x00\x12/\n\x07\x63ompare\x18\x04 \x01(\x0b\x32\x1c.nearwise.v1.CompareResponseH\x00\x12\x32\n\tget_items\x18\x05 \x01(\x0b\x32\x1d.nearwise.v1.GetItemsResponseH\x00\x12\x33\n\tdistances\x18\x06 \x01(\x0b\x32\x1e.nearwise.v1.DistancesResponseH\x00\x12+\n\x05paths\x18\x07 \x01(\x0b\x32\x1a.nearwise.v1.PathsResponseH\x00\x12-\n\x06upsert\x18\x08 \x01(\x0b\x32\x1b.nearwise.v1.UpsertResponseH\x00\x12-\n\x06update\x18\t \x01(\x0b\x32\x1b.nearwise.v1.UpdateResponseH\x00\x12\x38\n\x0cset_metadata\x18\n \x01(\x0b\x32 .nearwise.v1.SetMetadataResponseH\x00\x12-\n\x06\x64\x65lete\x18\x0b \x01(\x0b\x32\x1b.nearwise.v1.DeleteResponseH\x00\x12\x32\n\tadd_edges\x18\x0c \x01(\x0b\x32\x1d.nearwise.v1.AddEdgesResponseH\x00\x12\x32\n\tset_edges\x18\r \x01(\x0b\x32\x1d.nearwise.v1.SetEdgesResponseH\x00\x12\x38\n\x0cremove_edges\x18\x0e \x01(\x0b\x32 .nearwise.v1.RemoveEdgesResponseH\x00\x12<\n\x0epatch_metadata\x18\x0f \x01(\x0b\x32\".nearwise.v1.PatchMetadataResponseH\x00\x12\x38\n\x0cupdate_edges\x18\x10 \x01(\x0b\x32 .nearwise.v1.UpdateEdgesResponseH\x00\x12N\n\x12recommend_for_user\x18\x11 \x01(\x0b\x32\x30.nearwise.v1.RecommenderServiceRecommendResponseH\x00\x12\x34\n\nadd_events\x18\x12 \x01(\x0b\x32\x1e.nearwise.v1.AddEventsResponseH\x00\x12\'\n\x07\x66\x61ilure\x18\x64 \x01(\x0b\x32\x14.nearwise.v1.FailureH\x00\x12\x0c\n\x04more\x18\x65 \x01(\x08\x42\x07\n\x05reply\":\n\x07\x46\x61ilure\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\"\x15\n\x13HoldSnapshotRequest\"\"\n\x14HoldSnapshotResponse\x12\n\n\x02id\x18\x01 \x01(\t\"\x12\n\x10GetWorkerRequest\"5\n\x11GetWorkerResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12\x14\n\x0cworker_count\x18\x02 \x01(\x03\x32\x95\x02\n\x11\x43onnectionService\x12S\n\tMultiplex\x12\x1d.nearwise.v1.MultiplexRequest\x1a\x1e.nearwise.v1.MultiplexResponse\"\x03\x90\x02\x01(\x01\x30\x01\x12Z\n\x0cHoldSnapshot\x12 .nearwise.v1.HoldSnapshotRequest\x1a!.nearwise.v1.HoldSnapshotResponse\"\x03\x90\x02\x01\x30\x01\x12O\n\tGetWorker\x12\x1d.nearwise.v1.GetWorkerRequest\x1a\x1e.nearwise.v1.GetWorkerResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -31,24 +32,24 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_CONNECTIONSERVICE'].methods_by_name['HoldSnapshot']._serialized_options = b'\220\002\001'
   _globals['_CONNECTIONSERVICE'].methods_by_name['GetWorker']._options = None
   _globals['_CONNECTIONSERVICE'].methods_by_name['GetWorker']._serialized_options = b'\220\002\001'
-  _globals['_MULTIPLEXREQUEST']._serialized_start=193
-  _globals['_MULTIPLEXREQUEST']._serialized_end=270
-  _globals['_TAGGEDCALL']._serialized_start=273
-  _globals['_TAGGEDCALL']._serialized_end=956
-  _globals['_MULTIPLEXRESPONSE']._serialized_start=958
-  _globals['_MULTIPLEXRESPONSE']._serialized_end=1020
-  _globals['_TAGGEDREPLY']._serialized_start=1023
-  _globals['_TAGGEDREPLY']._serialized_end=1773
-  _globals['_FAILURE']._serialized_start=1775
-  _globals['_FAILURE']._serialized_end=1833
-  _globals['_HOLDSNAPSHOTREQUEST']._serialized_start=1835
-  _globals['_HOLDSNAPSHOTREQUEST']._serialized_end=1856
-  _globals['_HOLDSNAPSHOTRESPONSE']._serialized_start=1858
-  _globals['_HOLDSNAPSHOTRESPONSE']._serialized_end=1892
-  _globals['_GETWORKERREQUEST']._serialized_start=1894
-  _globals['_GETWORKERREQUEST']._serialized_end=1912
-  _globals['_GETWORKERRESPONSE']._serialized_start=1914
-  _globals['_GETWORKERRESPONSE']._serialized_end=1967
-  _globals['_CONNECTIONSERVICE']._serialized_start=1970
-  _globals['_CONNECTIONSERVICE']._serialized_end=2247
+  _globals['_MULTIPLEXREQUEST']._serialized_start=232
+  _globals['_MULTIPLEXREQUEST']._serialized_end=309
+  _globals['_TAGGEDCALL']._serialized_start=312
+  _globals['_TAGGEDCALL']._serialized_end=1245
+  _globals['_MULTIPLEXRESPONSE']._serialized_start=1247
+  _globals['_MULTIPLEXRESPONSE']._serialized_end=1309
+  _globals['_TAGGEDREPLY']._serialized_start=1312
+  _globals['_TAGGEDREPLY']._serialized_end=2316
+  _globals['_FAILURE']._serialized_start=2318
+  _globals['_FAILURE']._serialized_end=2376
+  _globals['_HOLDSNAPSHOTREQUEST']._serialized_start=2378
+  _globals['_HOLDSNAPSHOTREQUEST']._serialized_end=2399
+  _globals['_HOLDSNAPSHOTRESPONSE']._serialized_start=2401
+  _globals['_HOLDSNAPSHOTRESPONSE']._serialized_end=2435
+  _globals['_GETWORKERREQUEST']._serialized_start=2437
+  _globals['_GETWORKERREQUEST']._serialized_end=2455
+  _globals['_GETWORKERRESPONSE']._serialized_start=2457
+  _globals['_GETWORKERRESPONSE']._serialized_end=2510
+  _globals['_CONNECTIONSERVICE']._serialized_start=2513
+  _globals['_CONNECTIONSERVICE']._serialized_end=2790
 # @@protoc_insertion_point(module_scope)

@@ -1,6 +1,7 @@
 from nearwise.v1 import collection_service_pb2 as _collection_service_pb2
 from nearwise.v1 import compare_service_pb2 as _compare_service_pb2
 from nearwise.v1 import graph_service_pb2 as _graph_service_pb2
+from nearwise.v1 import recommender_service_pb2 as _recommender_service_pb2
 from nearwise.v1 import search_service_pb2 as _search_service_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -18,7 +19,7 @@ class MultiplexRequest(_message.Message):
     def __init__(self, calls: _Optional[_Iterable[_Union[TaggedCall, _Mapping]]] = ..., cancelled: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class TaggedCall(_message.Message):
-    __slots__ = ("tag", "search", "recommend", "compare", "get_items", "distances", "paths", "upsert", "update", "set_metadata", "delete", "add_edges", "set_edges", "remove_edges")
+    __slots__ = ("tag", "search", "recommend", "compare", "get_items", "distances", "paths", "upsert", "update", "set_metadata", "delete", "add_edges", "set_edges", "remove_edges", "patch_metadata", "update_edges", "recommend_for_user", "add_events")
     TAG_FIELD_NUMBER: _ClassVar[int]
     SEARCH_FIELD_NUMBER: _ClassVar[int]
     RECOMMEND_FIELD_NUMBER: _ClassVar[int]
@@ -33,6 +34,10 @@ class TaggedCall(_message.Message):
     ADD_EDGES_FIELD_NUMBER: _ClassVar[int]
     SET_EDGES_FIELD_NUMBER: _ClassVar[int]
     REMOVE_EDGES_FIELD_NUMBER: _ClassVar[int]
+    PATCH_METADATA_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_EDGES_FIELD_NUMBER: _ClassVar[int]
+    RECOMMEND_FOR_USER_FIELD_NUMBER: _ClassVar[int]
+    ADD_EVENTS_FIELD_NUMBER: _ClassVar[int]
     tag: int
     search: _search_service_pb2.SearchRequest
     recommend: _search_service_pb2.RecommendRequest
@@ -47,7 +52,11 @@ class TaggedCall(_message.Message):
     add_edges: _graph_service_pb2.AddEdgesRequest
     set_edges: _graph_service_pb2.SetEdgesRequest
     remove_edges: _graph_service_pb2.RemoveEdgesRequest
-    def __init__(self, tag: _Optional[int] = ..., search: _Optional[_Union[_search_service_pb2.SearchRequest, _Mapping]] = ..., recommend: _Optional[_Union[_search_service_pb2.RecommendRequest, _Mapping]] = ..., compare: _Optional[_Union[_compare_service_pb2.CompareRequest, _Mapping]] = ..., get_items: _Optional[_Union[_collection_service_pb2.GetItemsRequest, _Mapping]] = ..., distances: _Optional[_Union[_graph_service_pb2.DistancesRequest, _Mapping]] = ..., paths: _Optional[_Union[_graph_service_pb2.PathsRequest, _Mapping]] = ..., upsert: _Optional[_Union[_collection_service_pb2.UpsertRequest, _Mapping]] = ..., update: _Optional[_Union[_collection_service_pb2.UpdateRequest, _Mapping]] = ..., set_metadata: _Optional[_Union[_collection_service_pb2.SetMetadataRequest, _Mapping]] = ..., delete: _Optional[_Union[_collection_service_pb2.DeleteRequest, _Mapping]] = ..., add_edges: _Optional[_Union[_graph_service_pb2.AddEdgesRequest, _Mapping]] = ..., set_edges: _Optional[_Union[_graph_service_pb2.SetEdgesRequest, _Mapping]] = ..., remove_edges: _Optional[_Union[_graph_service_pb2.RemoveEdgesRequest, _Mapping]] = ...) -> None: ...
+    patch_metadata: _collection_service_pb2.PatchMetadataRequest
+    update_edges: _graph_service_pb2.UpdateEdgesRequest
+    recommend_for_user: _recommender_service_pb2.RecommenderServiceRecommendRequest
+    add_events: _recommender_service_pb2.AddEventsRequest
+    def __init__(self, tag: _Optional[int] = ..., search: _Optional[_Union[_search_service_pb2.SearchRequest, _Mapping]] = ..., recommend: _Optional[_Union[_search_service_pb2.RecommendRequest, _Mapping]] = ..., compare: _Optional[_Union[_compare_service_pb2.CompareRequest, _Mapping]] = ..., get_items: _Optional[_Union[_collection_service_pb2.GetItemsRequest, _Mapping]] = ..., distances: _Optional[_Union[_graph_service_pb2.DistancesRequest, _Mapping]] = ..., paths: _Optional[_Union[_graph_service_pb2.PathsRequest, _Mapping]] = ..., upsert: _Optional[_Union[_collection_service_pb2.UpsertRequest, _Mapping]] = ..., update: _Optional[_Union[_collection_service_pb2.UpdateRequest, _Mapping]] = ..., set_metadata: _Optional[_Union[_collection_service_pb2.SetMetadataRequest, _Mapping]] = ..., delete: _Optional[_Union[_collection_service_pb2.DeleteRequest, _Mapping]] = ..., add_edges: _Optional[_Union[_graph_service_pb2.AddEdgesRequest, _Mapping]] = ..., set_edges: _Optional[_Union[_graph_service_pb2.SetEdgesRequest, _Mapping]] = ..., remove_edges: _Optional[_Union[_graph_service_pb2.RemoveEdgesRequest, _Mapping]] = ..., patch_metadata: _Optional[_Union[_collection_service_pb2.PatchMetadataRequest, _Mapping]] = ..., update_edges: _Optional[_Union[_graph_service_pb2.UpdateEdgesRequest, _Mapping]] = ..., recommend_for_user: _Optional[_Union[_recommender_service_pb2.RecommenderServiceRecommendRequest, _Mapping]] = ..., add_events: _Optional[_Union[_recommender_service_pb2.AddEventsRequest, _Mapping]] = ...) -> None: ...
 
 class MultiplexResponse(_message.Message):
     __slots__ = ("replies",)
@@ -56,7 +65,7 @@ class MultiplexResponse(_message.Message):
     def __init__(self, replies: _Optional[_Iterable[_Union[TaggedReply, _Mapping]]] = ...) -> None: ...
 
 class TaggedReply(_message.Message):
-    __slots__ = ("tag", "search", "recommend", "compare", "get_items", "distances", "paths", "upsert", "update", "set_metadata", "delete", "add_edges", "set_edges", "remove_edges", "failure", "more")
+    __slots__ = ("tag", "search", "recommend", "compare", "get_items", "distances", "paths", "upsert", "update", "set_metadata", "delete", "add_edges", "set_edges", "remove_edges", "patch_metadata", "update_edges", "recommend_for_user", "add_events", "failure", "more")
     TAG_FIELD_NUMBER: _ClassVar[int]
     SEARCH_FIELD_NUMBER: _ClassVar[int]
     RECOMMEND_FIELD_NUMBER: _ClassVar[int]
@@ -71,6 +80,10 @@ class TaggedReply(_message.Message):
     ADD_EDGES_FIELD_NUMBER: _ClassVar[int]
     SET_EDGES_FIELD_NUMBER: _ClassVar[int]
     REMOVE_EDGES_FIELD_NUMBER: _ClassVar[int]
+    PATCH_METADATA_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_EDGES_FIELD_NUMBER: _ClassVar[int]
+    RECOMMEND_FOR_USER_FIELD_NUMBER: _ClassVar[int]
+    ADD_EVENTS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     MORE_FIELD_NUMBER: _ClassVar[int]
     tag: int
@@ -87,9 +100,13 @@ class TaggedReply(_message.Message):
     add_edges: _graph_service_pb2.AddEdgesResponse
     set_edges: _graph_service_pb2.SetEdgesResponse
     remove_edges: _graph_service_pb2.RemoveEdgesResponse
+    patch_metadata: _collection_service_pb2.PatchMetadataResponse
+    update_edges: _graph_service_pb2.UpdateEdgesResponse
+    recommend_for_user: _recommender_service_pb2.RecommenderServiceRecommendResponse
+    add_events: _recommender_service_pb2.AddEventsResponse
     failure: Failure
     more: bool
-    def __init__(self, tag: _Optional[int] = ..., search: _Optional[_Union[_search_service_pb2.SearchResponse, _Mapping]] = ..., recommend: _Optional[_Union[_search_service_pb2.RecommendResponse, _Mapping]] = ..., compare: _Optional[_Union[_compare_service_pb2.CompareResponse, _Mapping]] = ..., get_items: _Optional[_Union[_collection_service_pb2.GetItemsResponse, _Mapping]] = ..., distances: _Optional[_Union[_graph_service_pb2.DistancesResponse, _Mapping]] = ..., paths: _Optional[_Union[_graph_service_pb2.PathsResponse, _Mapping]] = ..., upsert: _Optional[_Union[_collection_service_pb2.UpsertResponse, _Mapping]] = ..., update: _Optional[_Union[_collection_service_pb2.UpdateResponse, _Mapping]] = ..., set_metadata: _Optional[_Union[_collection_service_pb2.SetMetadataResponse, _Mapping]] = ..., delete: _Optional[_Union[_collection_service_pb2.DeleteResponse, _Mapping]] = ..., add_edges: _Optional[_Union[_graph_service_pb2.AddEdgesResponse, _Mapping]] = ..., set_edges: _Optional[_Union[_graph_service_pb2.SetEdgesResponse, _Mapping]] = ..., remove_edges: _Optional[_Union[_graph_service_pb2.RemoveEdgesResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., more: bool = ...) -> None: ...
+    def __init__(self, tag: _Optional[int] = ..., search: _Optional[_Union[_search_service_pb2.SearchResponse, _Mapping]] = ..., recommend: _Optional[_Union[_search_service_pb2.RecommendResponse, _Mapping]] = ..., compare: _Optional[_Union[_compare_service_pb2.CompareResponse, _Mapping]] = ..., get_items: _Optional[_Union[_collection_service_pb2.GetItemsResponse, _Mapping]] = ..., distances: _Optional[_Union[_graph_service_pb2.DistancesResponse, _Mapping]] = ..., paths: _Optional[_Union[_graph_service_pb2.PathsResponse, _Mapping]] = ..., upsert: _Optional[_Union[_collection_service_pb2.UpsertResponse, _Mapping]] = ..., update: _Optional[_Union[_collection_service_pb2.UpdateResponse, _Mapping]] = ..., set_metadata: _Optional[_Union[_collection_service_pb2.SetMetadataResponse, _Mapping]] = ..., delete: _Optional[_Union[_collection_service_pb2.DeleteResponse, _Mapping]] = ..., add_edges: _Optional[_Union[_graph_service_pb2.AddEdgesResponse, _Mapping]] = ..., set_edges: _Optional[_Union[_graph_service_pb2.SetEdgesResponse, _Mapping]] = ..., remove_edges: _Optional[_Union[_graph_service_pb2.RemoveEdgesResponse, _Mapping]] = ..., patch_metadata: _Optional[_Union[_collection_service_pb2.PatchMetadataResponse, _Mapping]] = ..., update_edges: _Optional[_Union[_graph_service_pb2.UpdateEdgesResponse, _Mapping]] = ..., recommend_for_user: _Optional[_Union[_recommender_service_pb2.RecommenderServiceRecommendResponse, _Mapping]] = ..., add_events: _Optional[_Union[_recommender_service_pb2.AddEventsResponse, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., more: bool = ...) -> None: ...
 
 class Failure(_message.Message):
     __slots__ = ("status", "reason", "message")

@@ -11,10 +11,11 @@ from nearwise.v1 import (
     collection_service_pb2,
     compare_service_pb2,
     graph_service_pb2,
+    recommender_service_pb2,
     search_service_pb2,
 )
-from nearwise_server.api.batching import pairs
-from nearwise_server.api.handlers import search
+from nearwise_server.api.batching import pairs, writes
+from nearwise_server.api.handlers import recommenders, search
 from nearwise_server.api.refusals import refusal_for
 from nearwise_server.api.services import METHODS, Method
 
@@ -73,6 +74,12 @@ def _recommend_group(request: search_service_pb2.RecommendRequest) -> Hashable |
     return request.collection if is_small else None
 
 
+def _recommender_group(
+    request: recommender_service_pb2.RecommenderServiceRecommendRequest,
+) -> Hashable | None:
+    return request.recommender if _has_few_hits(request.options) else None
+
+
 def _get_group(request: collection_service_pb2.GetItemsRequest) -> Hashable | None:
     return request.collection if pairs.count_keys(request.ids) <= _FEW_IDS else None
 
@@ -95,4 +102,8 @@ RULES: dict[type[Message], Rule] = {
     compare_service_pb2.CompareRequest: Rule(pairs.compare_group, pairs.compare_each, True),
     graph_service_pb2.DistancesRequest: Rule(pairs.route_group, pairs.distances_each),
     graph_service_pb2.PathsRequest: Rule(pairs.route_group, pairs.paths_each),
+    recommender_service_pb2.RecommenderServiceRecommendRequest: Rule(
+        _recommender_group, recommenders.Handler.recommend_each
+    ),
+    **dict.fromkeys(writes.REPLY_TYPES, Rule(writes.write_group, writes.write_each)),
 }

@@ -1,7 +1,8 @@
 """CollectionService."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from nearwise.v1 import collection_service_pb2 as pb
 from nearwise.wire import put_array
@@ -143,6 +144,11 @@ class Handler:
             replace=request.replace,
             request_id=request.request_id,
         )
+
+    def write_each(self, requests: Sequence[Any], apply: Any) -> list[Receipt | Exception]:
+        """As `Catalog.write_each`, for requests to one collection."""
+        writes = [(request, request.request_id) for request in requests]
+        return self._catalog.write_each(COLLECTION, requests[0].collection, writes, apply)
 
     def _write(self, first: WritePart, rest: Iterable[WritePart] = ()) -> Receipt:
         """Decodes and tokenises before taking the collection's write lock."""
