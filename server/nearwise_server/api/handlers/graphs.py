@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from nearwise.v1 import graph_service_pb2 as pb
-from nearwise.v1.measure_pb2 import Computed, Measure
 from nearwise.wire import put_array
 from nearwise_server.api.codecs.edges import WritePart, decode_write, export_parts
-from nearwise_server.api.codecs.enums import enum_name, set_enum
+from nearwise_server.api.codecs.enums import enum_name
+from nearwise_server.api.codecs.graph_info import computed_by, graph_info
 from nearwise_server.api.codecs.hits import hit_rows
-from nearwise_server.api.codecs.keys import decode_keys, key_type
-from nearwise_server.api.codecs.measures import decode_parameters, encode_computed
+from nearwise_server.api.codecs.keys import decode_keys
+from nearwise_server.api.codecs.measures import decode_parameters
 from nearwise_server.api.codecs.writes import read_parts
 from nearwise_server.api.handlers.paging import page_of_names
 from nearwise_server.catalog.catalog import Catalog, Receipt
@@ -27,7 +27,6 @@ from nearwise_server.core.limits import MATRIX_CELLS, PAIRS_PER_CALL, REPLY_PART
 from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import spans
 from nearwise_server.graphs.graph import Graph
-from nearwise_server.graphs.index.tree_index import TreeIndex
 from nearwise_server.graphs.queries import Router
 from nearwise_server.graphs.similar import SUGGESTING, NeighborMeasure, similar, suggest
 from nearwise_server.graphs.structure.edges import Nodes
@@ -144,7 +143,7 @@ class Handler:
             graph, sources, measure, wanted, request.exclude_neighbors, _is_reverse(request)
         )
         for rows in hit_rows(graph.nodes, hits):
-            yield pb.SimilarNodesResponse(hits=rows, computed=_computed(measure, revision))
+            yield pb.SimilarNodesResponse(hits=rows, computed=computed_by(measure, revision))
 
     def suggest_nodes(self, request: pb.SuggestNodesRequest) -> Iterator[pb.SuggestNodesResponse]:
         graph, revision = self._read(request.graph, request.min_revision)
@@ -153,7 +152,7 @@ class Handler:
         excluded_nodes = excluded[excluded != ABSENT].view(np.uint32)
         hits = suggest(graph, _nodes(graph, request, "sources"), wanted, excluded_nodes)
         for rows in hit_rows(graph.nodes, hits):
-            yield pb.SuggestNodesResponse(hits=rows, computed=_computed(SUGGESTING, revision))
+            yield pb.SuggestNodesResponse(hits=rows, computed=computed_by(SUGGESTING, revision))
 
     def _read(self, name: str, min_revision: int) -> tuple[Graph, int]:
         version = self._catalog.read(GRAPH, name, min_revision)
@@ -199,29 +198,7 @@ class Handler:
         return receipt
 
     def _describe(self, name: str, min_revision: int) -> pb.GraphInfo:
-        graph, revision = self._read(name, min_revision)
-        slot, state, index = graph.index, graph.index.state, graph.index.current
-        info = pb.GraphInfo(
-            name=name,
-            directed=graph.directed,
-            node_count=graph.node_count,
-            edge_count=graph.network.edge_count,
-            node_type=key_type(graph.nodes),
-            weighted=graph.network.weighted_count > 0,
-            memory_bytes=graph.memory_bytes,
-            index=pb.IndexInfo(
-                memory_bytes=slot.memory_bytes,
-                budget_bytes=slot.budget,
-                build_seconds=slot.builds.last_seconds if index else 0,
-                reason=slot.reason,
-                new_edge_count=len(index.new_edges.sources) if isinstance(index, TreeIndex) else 0,
-            ),
-            revision=revision,
-        )
-        set_enum(info.index, "state", state)
-        if index:
-            set_enum(info.index, "method", index.method)
-        return info
+        return graph_info(name, *self._read(name, min_revision))
 
 
 def _settings(request: pb.CreateGraphRequest) -> Settings:
@@ -241,14 +218,6 @@ def _check_agrees(request: pb.CreateGraphRequest, held: Settings) -> None:
     for field, value in held.items():
         if request.HasField(field) and getattr(request, field) != value:
             raise AlreadyExists(f"graph {quote(request.graph)} exists with `{field}` {value}")
-
-
-def _computed(by: NeighborMeasure, revision: int) -> Computed:
-    encode_computed(computed := Computed(), by.measure, revision)
-    if by.name != by.measure.name:
-        computed.measure.CopyFrom(Measure(transform=computed.measure.transform))
-        set_enum(computed.measure, "name", by.name)
-    return computed
 
 
 def _nodes(graph: Graph, request: object, field: str) -> Nodes:

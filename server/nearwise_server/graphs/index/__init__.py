@@ -1,5 +1,9 @@
 """The distance index: two-hop labels, which answer a distance without searching the graph.
 
-Graphs with small separators get labels over an elimination tree (`tree_index`), and the others
-get pruned landmark labels (`landmark_index`). `build` chooses, and `labels` queries either.
+`build` chooses one of two kinds, `slot` carries it from version to version, and `labels` and
+`matrix` query either.
+
+Graphs with small separators get a `tree_index`, made in the steps `dissection`,
+`elimination_tree`, `shortcuts`, `tree_labels` and `new_edges`, and kept in `pages`. The others get
+a `landmark_index`, whose `landmark_searches` fill `landmark_lists`.
 """

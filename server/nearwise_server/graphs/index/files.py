@@ -20,8 +20,8 @@ from nearwise_server.core.arrays import Array
 from nearwise_server.core.errors import Refusal
 from nearwise_server.graphs.index.dissection import Dissection, is_permutation
 from nearwise_server.graphs.index.landmark_index import LandmarkIndex
-from nearwise_server.graphs.index.landmarks import Ranking
-from nearwise_server.graphs.index.lists import lists_of_sizes
+from nearwise_server.graphs.index.landmark_lists import lists_of_sizes
+from nearwise_server.graphs.index.landmark_searches import Ranking
 from nearwise_server.graphs.structure.network import Network
 
 _Read = TypeVar("_Read")

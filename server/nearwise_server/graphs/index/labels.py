@@ -11,7 +11,7 @@ import numpy as np
 
 from nearwise_server.core.arrays import Floats, Ints, offsets_of
 from nearwise_server.graphs.index.elimination_tree import position_of
-from nearwise_server.graphs.index.lists import SIZE, START, Lists, extent, list_of
+from nearwise_server.graphs.index.landmark_lists import SIZE, START, Lists, extent, list_of
 from nearwise_server.graphs.index.tree_lookups import (
     PAIRS_AHEAD,
     TreeLabels,

@@ -17,14 +17,14 @@ from nearwise_server.core import memory
 from nearwise_server.core.parallel import spans
 from nearwise_server.graphs.index.errors import Outdated, OverBudget, check_size
 from nearwise_server.graphs.index.labels import Labels
-from nearwise_server.graphs.index.landmarks import (
+from nearwise_server.graphs.index.landmark_lists import ROUNDED, Lists, lists_of_sizes
+from nearwise_server.graphs.index.landmark_searches import (
     Ranking,
     Searches,
     run_searches,
     searches_across,
     searches_from_hubs,
 )
-from nearwise_server.graphs.index.lists import ROUNDED, Lists, lists_of_sizes
 from nearwise_server.graphs.structure.edges import Edges
 from nearwise_server.graphs.structure.network import Network
 from nearwise_server.graphs.traversal.scratch import Scratch, ScratchPool

@@ -4,7 +4,7 @@ import numpy as np
 
 from nearwise_server.core.arrays import Ints
 from nearwise_server.graphs.index.labels import by_landmarks, clear, scatter
-from nearwise_server.graphs.index.lists import Lists
+from nearwise_server.graphs.index.landmark_lists import Lists
 from nearwise_server.graphs.structure.adjacency import Arcs, row
 from nearwise_server.graphs.structure.edges import Nodes
 from nearwise_server.graphs.traversal.scratch import ONE, ZERO, Scratch

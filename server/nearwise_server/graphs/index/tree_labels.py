@@ -99,14 +99,15 @@ def label_tree(
     """Redoes the labels that depend on REWEIGHED rows or, without a parent, all of them."""
     pages = pool.version(parent)
 
-    def label_side(side: int) -> None:
+    def label_side(side: int) -> int:
         changed, best = np.zeros(len(marks), np.int16), np.empty(PAGE_ENTRIES)
         node, drafts = 0, pool.drafts(pages, parent)
-        while node < len(marks):
+        while 0 <= node < len(marks):
             node = _label_some(tree, shortcuts, next(drafts), side, marks, changed, best, node)
-            if node == _INEXACT:
-                raise NeedsDoubles
+        return node
 
-    sides = range(len(pages.table))
-    list(in_parallel(label_side, [s for s in sides if (marks & REWEIGHED << s).any()]))
+    sides = [side for side in range(len(pages.table)) if (marks & REWEIGHED << side).any()]
+    # Raised here, as a future's exception would keep the pool alive until a garbage collection.
+    if _INEXACT in list(in_parallel(label_side, sides)):
+        raise NeedsDoubles
     return pages

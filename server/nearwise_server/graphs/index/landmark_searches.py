@@ -13,7 +13,15 @@ import numpy as np
 from nearwise_server.core.arrays import Floats, Ints
 from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.graphs.index.labels import Labels, clear, listed_labels, scatter
-from nearwise_server.graphs.index.lists import END, SIZE, START, Lists, append, extent, list_of
+from nearwise_server.graphs.index.landmark_lists import (
+    END,
+    SIZE,
+    START,
+    Lists,
+    append,
+    extent,
+    list_of,
+)
 from nearwise_server.graphs.structure.adjacency import Arcs, row
 from nearwise_server.graphs.structure.edges import Edges, Nodes
 from nearwise_server.graphs.structure.network import Network
