@@ -6,7 +6,6 @@ snapshot whose rows are in other processes overrides.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -14,6 +13,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from nearwise_server.collection.counts import Counts
 from nearwise_server.collection.items import Items, concatenate_items
 from nearwise_server.collection.segments import LiveSegment, parts_of, tidied
 from nearwise_server.collection.text_file import TextFile
@@ -34,48 +34,6 @@ from nearwise_server.measures.journal import Journal
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.measures.statistics import LocalShares, Shares, Statistics
-
-
-@dataclass(frozen=True, eq=False)
-class Counts:
-    """Counts over the live items, which each write moves by its own items alone."""
-
-    items: int = 0
-    entries: int = 0
-    frequencies: Codes = field(default_factory=lambda: np.zeros(0, np.int32))
-    traits: Counter[int] = field(default_factory=Counter)
-    fields: Counter[str] = field(default_factory=Counter)
-    text_bytes: int = 0
-    journal: Journal = field(default_factory=Journal)
-
-    def moved(self, items: Items, step: int, feature_count: int) -> Counts:
-        """Returns the counts once items are added (step 1) or removed (step -1)."""
-        rows, frequencies = items.rows, np.zeros(feature_count, np.int32)
-        frequencies[: len(self.frequencies)] = self.frequencies
-        if len(rows.features):
-            np.add.at(frequencies, rows.features, np.int32(step))
-        elif len(rows.weights):
-            frequencies += step * np.count_nonzero(rows.weights.reshape(len(items), -1), axis=0)
-        traits = rows.traits()
-        with_trait = {trait: step * int(np.count_nonzero(traits & trait)) for trait in TRAITS}
-        return Counts(
-            self.items + step * len(items),
-            self.entries + step * len(rows.weights),
-            frequencies,
-            self.traits + Counter(with_trait),
-            *self._annotations_moved(items, step),
-            self.journal.extended(rows, step),
-        )
-
-    def reannotated(self, items: Items, step: int) -> Counts:
-        """As `moved`, for the items' annotations alone."""
-        fields, text_bytes = self._annotations_moved(items, step)
-        return replace(self, fields=fields, text_bytes=text_bytes)
-
-    def _annotations_moved(self, items: Items, step: int) -> tuple[Counter[str], int]:
-        with_field = {column.name: step * column.count() for column in items.metadata}
-        text_bytes = 0 if items.texts is None else int(items.text_sizes.sum())
-        return self.fields + Counter(with_field), self.text_bytes + step * text_bytes
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,9 @@ from typing import Any
 
 from nearwise_server.catalog.state import CHUNK_BYTES
 from nearwise_server.collection.changes import Change, Changes
+from nearwise_server.collection.counts import Counts
 from nearwise_server.collection.items import Items
-from nearwise_server.collection.snapshot import Counts, Snapshot
+from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.items.metadata import Schema, common_type
 from nearwise_server.shards import share
 from nearwise_server.shards.actor import ShardCall
