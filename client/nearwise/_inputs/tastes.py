@@ -19,7 +19,7 @@ Opinions: TypeAlias = Mapping[Any, float] | KeysLike
 def as_taste(positive: Opinions, negative: Opinions | None, suffix: str = "") -> Any:
     taste = search_service_pb2.Taste()
     for side, opinions in (("positive", positive), ("negative", negative)):
-        if opinions is not None:
+        if opinions is not None and not (isinstance(opinions, dict | list) and not opinions):
             name = side + suffix
             _refuse_labelled(opinions, name)
             as_key_set(opinions, name).write(getattr(taste, side))

@@ -31,7 +31,6 @@ _MOST_PAIRS = 1 << 30
 _ROUNDING = 1e-10
 # Every row's sum starts as -0, which adding any term changes unless a weight is negative.
 _UNTOUCHED = np.float64(-0.0).view(np.int64)
-_END = -1
 
 
 class _Task(NamedTuple):
@@ -51,13 +50,12 @@ class _Task(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    """One taste's entries by feature, in linked lists, and its sums by row."""
+    """One taste's entries by feature, and its sums by row."""
 
-    slots: Codes  # By feature: 1 + its place in the next three, or 0. All 0 between tastes.
+    slots: Codes  # By feature: its place, from 1, in the next three. All 0 between tastes.
     features: Codes
     blend: Floats
-    heads: Codes
-    links: Codes  # By entry, as are the next two.
+    bounds: Codes  # Where a slot's entries start in the next two.
     owners: Codes
     values: Floats
     products: Floats  # By example.
@@ -112,33 +110,40 @@ def _new_scratch(task: _Task) -> _Scratch:
     tastes, blocks = task.tastes, -(-task.rows.height // BLOCK)
     entries = np.diff(offsets_of(tastes.rows.lengths[tastes.members])[tastes.offsets]).max()
     feature_count = max(len(task.postings.starts), int(tastes.rows.features.max(initial=0)) + 1)
-    features, heads, links, owners = np.empty((4, entries), np.int32)
-    blend, values = np.empty((2, entries))
+    features, bounds, owners = np.empty((3, entries + 2), np.int32)
+    blend, values = np.empty((2, entries + 2))
     return _Scratch(
-        *(_slots.holding(feature_count), features, blend, heads, links, owners, values),
+        *(_slots.holding(feature_count), features, blend, bounds, owners, values),
         *(np.zeros(len(tastes.members)), np.empty(task.rows.height), np.empty(blocks)),
     )
 
 
 @helper
 def _blend(formula: Formula, task: _Task, taste: int, scratch: _Scratch) -> int:
-    """Returns the number of distinct features."""
-    tastes, rows, distinct, count = task.tastes, task.tastes.rows, 0, 0
-    for example in range(tastes.offsets[taste], tastes.offsets[taste + 1]):
+    """Sorts a taste's entries by feature, and blends them. Returns the number of features."""
+    tastes, rows, bounds, distinct = task.tastes, task.tastes.rows, scratch.bounds, 0
+    examples = range(tastes.offsets[taste], tastes.offsets[taste + 1])
+    bounds[0] = 0
+    for example in examples:
+        row = tastes.members[example]
+        for feature in rows.features[rows.offsets[row] : rows.offsets[row + 1]]:
+            if not scratch.slots[np.uint32(feature)]:
+                distinct += 1
+                scratch.features[distinct], scratch.slots[feature] = feature, distinct
+                scratch.blend[distinct], bounds[distinct] = 0.0, 0
+            bounds[np.uint32(scratch.slots[np.uint32(feature)])] += 1
+    for slot in range(distinct):
+        bounds[slot + 1] += bounds[slot]
+    bounds[distinct + 1] = bounds[distinct]
+    for example in examples:  # Each slot fills from its end, and its bound ends up as its start.
         row = tastes.members[example]
         share = tastes.weights[example] / np.sqrt(task.squares[row])
         for entry in range(rows.offsets[row], rows.offsets[row + 1]):
-            feature = np.uint32(rows.features[np.uint64(entry)])
-            if not scratch.slots[feature]:
-                scratch.features[distinct], scratch.slots[feature] = feature, distinct + 1
-                scratch.blend[distinct], scratch.heads[distinct] = 0.0, _END
-                distinct += 1
-            slot, at = np.uint32(scratch.slots[feature] - 1), np.uint64(count)
+            own = np.uint32(scratch.slots[np.uint32(rows.features[np.uint64(entry)])])
+            bounds[own] = at = np.uint32(bounds[own] - 1)
             scratch.values[at] = value = weighted(formula, rows, entry)
-            scratch.blend[slot] += share * value
-            scratch.links[at], scratch.owners[at] = scratch.heads[slot], example
-            scratch.heads[slot] = count
-            count += 1
+            scratch.owners[at] = example
+            scratch.blend[own] += share * value
     return distinct
 
 
@@ -149,7 +154,7 @@ def _set_limits(
     """Gives each row the most that it can score, or -inf if it cannot be a hit."""
     tastes, postings, limits = task.tastes, task.postings, scratch.limits
     limits[:] = -0.0
-    for slot in range(distinct):
+    for slot in range(1, distinct + 1):
         feature = scratch.features[slot]
         if feature < len(postings.starts) - 1:
             weight = scratch.blend[slot] * feature_weight(formula, feature)
@@ -187,14 +192,15 @@ def _score(formula: Formula, task: _Task, taste: int, row: int, scratch: _Scratc
     tastes, rows, products = task.tastes, task.rows, scratch.products
     square, total, is_hit = 0.0, 0.0, False
     for entry in range(rows.offsets[row], rows.offsets[row + 1]):
-        value, slot = weighted(formula, rows, entry), scratch.slots[np.uint32(rows.features[entry])]
+        value = weighted(formula, rows, entry)
         square += value * value
-        link = scratch.heads[np.uint32(slot - 1)] if slot else _END
-        while link != _END:
-            example = np.uint32(scratch.owners[np.uint32(link)])
-            products[example] += scratch.values[np.uint32(link)] * value
-            is_hit |= tastes.is_liked[example]
-            link = scratch.links[np.uint32(link)]
+        slot = scratch.slots[np.uint32(rows.features[np.uint64(entry)])]
+        if slot > 0:
+            start, stop = scratch.bounds[slot], scratch.bounds[slot + 1]
+            owners, values = scratch.owners[start:stop], scratch.values[start:stop]
+            for i in range(len(owners)):
+                products[np.uint32(owners[i])] += values[i] * value
+            is_hit |= tastes.is_liked[owners[len(owners) - 1]]  # The earliest example.
     for at in range(tastes.offsets[taste], tastes.offsets[taste + 1]):
         is_hit |= tastes.is_liked[at] and not task.needs_overlap
         if products[at]:
@@ -223,5 +229,5 @@ def _offer_segment(formula: Formula, task: _Task, scratch: _Scratch, heaps: Heap
             block_limits[block] = _largest(in_block)[1]
             total = _score(formula, task, taste, row, scratch)
             offer_row(AS_IS, heaps, taste, task.modifiers, row, task.ids[row], total, least)
-        for feature in scratch.features[:distinct]:
+        for feature in scratch.features[1 : distinct + 1]:
             scratch.slots[feature] = 0
