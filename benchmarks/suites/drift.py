@@ -22,6 +22,9 @@ if FULL:
 ROWS, COLUMNS = 1_000_000, 20
 PEER_COLUMNS = COLUMNS if FULL else 4  # Evidently takes its columns one after another.
 
+# Evidently imports this name, which pandas has dropped. Its tests for drift never call it.
+vars(pd.core.dtypes.common).setdefault("infer_dtype_from_object", None)
+
 _RANDOM = np.random.default_rng(0)
 _LABELS = np.array([f"label {n}" for n in range(30)], dtype=object)
 

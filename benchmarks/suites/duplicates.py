@@ -1,6 +1,7 @@
 """Grouping misspelt names, very many copies, and joins within a field's value."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ def run(bench: Bench) -> None:
     copies = [*rows[: ROWS // 10], *["John Smith"] * ROWS]
     cost = bench.seconds(lambda: bench.client.duplicates(copies), 3)
     bench.report("Duplicates", f"{ROWS:,} copies among {ROWS // 10:,} names", cost, unit="s")
-    within_towns(bench, rows[: ROWS // 2], random)
+    within_towns(bench, rows, random)
 
 
 def misspelt_names(bench: Bench, data: str, rows: list[str], truth: np.ndarray) -> None:
@@ -52,9 +53,11 @@ def within_towns(bench: Bench, rows: list[str], random: np.random.Generator) -> 
         items=rows,
         metadata={"town": towns},
     )
-    joins = []
-    whole = bench.seconds(lambda: joins.append(stored.join(0.7, progress=False)), 2)
-    ours = bench.seconds(lambda: joins.append(stored.join(0.7, same="town", progress=False)), 3)
-    assert set(joins[-1]) == {pair for pair in joins[0] if towns[pair[0]] == towns[pair[1]]}
     data = f"{len(rows):,} names in {TOWNS} towns"
-    bench.report("Join with `same`", data, ours, {"without it": whole}, 1, "s")
+    for job, options in ("at 0.7", {"threshold": 0.7}), ("top 3", {"k": 3}):
+        join = partial(stored.join, progress=False, **options)
+        everywhere, within = join(), join(same="town")
+        agreeing = {pair for pair in everywhere if towns[pair[0]] == towns[pair[1]]}
+        assert set(within) >= agreeing if "k" in options else set(within) == agreeing
+        ours, whole = bench.seconds(partial(join, same="town"), 2), bench.seconds(join, 1)
+        bench.report(f"Join {job} with `same`", data, ours, {"without it": whole}, 1, "s")

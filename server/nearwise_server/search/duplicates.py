@@ -37,7 +37,7 @@ _LEAST_COSINES: dict[str, Callable[[float], float]] = {
 _LONGEST_MEAN_ROW, _LEAST_PREFIX_COSINE, _MOST_PREFIX_ENTRIES = 48, 0.5, 1 << 25
 # A search costs about as much as comparing this many signatures, and one more for every two rows.
 _SIGNATURES_A_SEARCH = 2000
-_PACK_ITEMS = 512
+_PACK_ITEMS = 2048
 # Once searches have given this many hits for each item, the largest group is set aside.
 _HITS_BEFORE_PEELING = 16
 

@@ -27,7 +27,7 @@ from nearwise_server.search.plan import Plan, QueryStats
 from nearwise_server.search.queries import Queries
 
 # Small blocks share an index, up to this many items. With a `k`, all their pairs are scored.
-_PACK_ITEMS, _PACK_ITEMS_FOR_TOP_K = 512, 96
+_PACK_ITEMS, _PACK_ITEMS_FOR_TOP_K = 2048, 192
 
 
 @dataclass(frozen=True)

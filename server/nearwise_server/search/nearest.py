@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from nearwise_server.collection.excerpt import Excerpt
 from nearwise_server.collection.segments import SEGMENT_ROWS
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes
@@ -36,6 +37,8 @@ _HITS_PER_CHUNK = 1 << 19
 _USUAL_ENTRIES = 4000
 # Below this, handing a chunk to another thread costs more than it saves.
 _LEAST_ENTRIES_PER_CHUNK = 1 << 23
+# A join may search thousands of excerpts this small, where a chunk costs more than its queries.
+_SMALL_EXCERPT, _QUERIES_PER_EXCERPT_CHUNK = 2048, 1024
 
 
 class _ThreadScratch(threading.local):
@@ -106,6 +109,8 @@ def _chunk_size(plan: Plan, count: int, k: int) -> int:
     largest = _DENSE_QUERIES_PER_CHUNK if plan.formula.dense else _QUERIES_PER_CHUNK
     # Several chunks a core even out queries of unlike cost.
     shared = max(-(-count // (4 * CORES)), min(_LEAST_ENTRIES_PER_CHUNK // entries, 32))
+    if isinstance(plan.snapshot, Excerpt) and len(plan.snapshot) <= _SMALL_EXCERPT:
+        largest = shared = _QUERIES_PER_EXCERPT_CHUNK
     is_multiplied = plan.formula.dense and not scanned and plan.projection != bounds.CLOSENESS
     if is_multiplied and entries > 2 * LEAST_SHARED_PAIRS:
         # Each chunk reads the whole index, so a few queries go together and the cores share rows.
