@@ -18,25 +18,28 @@ from nearwise_server.store.store import Store
 __all__ = ["CommitQueue", "Key", "Pending", "Version"]
 
 REMEMBERED_REQUESTS = 100_000
+_UNMEASURED = Size()
 
 
 @dataclass(frozen=True, slots=True)
 class Version(Generic[S]):
-    """A collection or graph as one write left it."""
+    """A resource, such as a collection, as one write left it."""
 
     resource: Resource
     settings: Settings
     state: S
     revision: int = 0  # Of that write.
     log_cost: int = 0  # What all its writes have added to the cost of a replay. It only grows.
+    # Measured once and passed on by `replace`, as that takes a walk over the state's segments.
+    size: Size = _UNMEASURED
+
+    def __post_init__(self) -> None:
+        if self.size is _UNMEASURED:
+            object.__setattr__(self, "size", Size.of(self.resource, self.state))
 
     @property
     def uid(self) -> str:
         return self.resource.uid
-
-    @property
-    def size(self) -> Size:
-        return Size.of(self.resource, self.state)
 
 
 @dataclass(slots=True)
