@@ -44,7 +44,7 @@ def until_indexed_answer(graph: nw.Graph, edit: Callable[[], Any]) -> float:
 def reweigh(bench: Bench, network: Network, graph: nw.Graph, peer: CustomizableHierarchy) -> None:
     """Reports the mean time of a change to one weight, to a hundred and to all."""
     total = len(network.edges)
-    for count, repeats in ((total, 2), (100, 5), (1, 100)):
+    for count, repeats in ((1, 100), (100, 5), (total, 2)):
         ours, theirs = [], []
         for _ in range(repeats):
             positions, edges = in_traffic(network, count)

@@ -3,6 +3,7 @@
 A few nodes that cut the graph in two come last, and each half is ordered in the same way.
 """
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -21,7 +22,7 @@ from nearwise_server.graphs.structure.network import Network
 # Any order gives so few nodes short labels, so no process is started for them.
 FEW_NODES = 128
 _METIS_BYTES, _METIS_BYTES_AN_ARC = 16 << 20, 128
-_POLL_SECONDS = 0.05
+_POLL_SECONDS, _NICENESS = 0.05, 6
 # Removed edges keep their place in a new order, ready to reopen, unless they pass both of these.
 _REMOVED_EDGES_KEPT, _REMOVED_SHARE_KEPT = 1000, 0.5
 
@@ -61,7 +62,7 @@ def dissect(network: Network, earlier: Dissection | None) -> Dissection:
     if len(linked) <= FEW_NODES:
         order = degrees.argsort(kind="stable")
     else:
-        within = _metis_order(neighbors[linked][:, linked])
+        within = _metis_order(neighbors[linked][:, linked], is_urgent=earlier is None)
         order = np.concatenate((np.flatnonzero(degrees == 0), linked[within]))
     return Dissection(order.astype(np.uint32), *pairs)
 
@@ -78,7 +79,7 @@ def _symmetric(node_count: int, lows: Nodes, highs: Nodes) -> csr_array:
     return csr_array((np.ones(len(ends[0]), np.bool_), ends), (node_count, node_count))
 
 
-def _metis_order(neighbors: csr_array) -> Ints:
+def _metis_order(neighbors: csr_array, is_urgent: bool) -> Ints:
     count, pipe = neighbors.shape[0], subprocess.PIPE
     command = [sys.executable, "-P", metis_process.__file__]
     with (
@@ -86,6 +87,9 @@ def _metis_order(neighbors: csr_array) -> Ints:
         subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process,
     ):
         try:
+            if not is_urgent:  # Queries on the index that is being replaced go first.
+                niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+                os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
             assert process.stdin
             for part in ([count], neighbors.indptr, neighbors.indices):
                 process.stdin.write(np.asarray(part, np.int64).data)

@@ -157,7 +157,7 @@ class Adjacency:
     def edited(self, node_count: int, edit: Edges) -> Adjacency:
         """Returns a version with so many nodes, in which some distinct arcs have new weights."""
         old, usage = self._covering(node_count), self._usage
-        edit = edit.at(edit.pair_codes().argsort())
+        edit = edit.at(edit.order())
         nodes = _distinct(edit.sources)
         pages = _distinct(nodes >> _PAGE_BITS)
         slots_needed = usage.slots + len(pages) * _PAGE_NODES

@@ -38,6 +38,19 @@ class Edges(NamedTuple):
         """Returns one number an edge, which orders edges by source and then by target."""
         return self.sources.astype(np.int64) << 32 | self.targets
 
+    def order(self) -> Ints:
+        """Returns the positions of the edges by source, and then by target."""
+        place_bits, node_bits = (
+            len(self.sources).bit_length(),
+            int(self.targets.max(initial=0)).bit_length(),
+        )
+        if int(self.sources.max(initial=0)).bit_length() + node_bits + place_bits > 63:
+            return self.pair_codes().argsort()
+        # Sorting numbers that carry their positions is several times faster than `argsort`.
+        codes = (self.sources.astype(np.int64) << node_bits | self.targets) << place_bits
+        order: Ints = np.sort(codes | np.arange(len(codes))) & ((1 << place_bits) - 1)
+        return order
+
     def lightest(self) -> Edges:
         """Keeps the lightest of parallel edges."""
         order, firsts = self._parallel_groups()
@@ -50,9 +63,8 @@ class Edges(NamedTuple):
 
     def _parallel_groups(self) -> tuple[Ints, Ints]:
         """Returns an order in which parallel edges are together, and where each group starts."""
-        codes = self.pair_codes()
-        order = codes.argsort()
-        return order, np.flatnonzero(np.diff(codes[order], prepend=-1))
+        order = self.order()
+        return order, np.flatnonzero(np.diff(self.pair_codes()[order], prepend=-1))
 
 
 NO_NODES: Nodes = np.empty(0, np.uint32)
