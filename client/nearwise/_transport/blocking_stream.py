@@ -10,6 +10,10 @@ import grpc
 from nearwise._transport.exchange import IDLE_SECONDS, CallFailure, Exchange
 from nearwise._transport.rpcs import Rpc
 
+# Threads wake one by one, and a message for each would cost more than the calls. So, as in Nagle's
+# algorithm, calls gather while the last message is unanswered, though never for longer than this.
+_GATHERING_SECONDS = 0.005
+
 
 class BlockingStream:
     """gRPC's own thread sends whatever has gathered, and one of ours wakes the callers."""
@@ -19,6 +23,7 @@ class BlockingStream:
         self._lock = threading.Lock()
         self._has_unsent: SimpleQueue[bool] = SimpleQueue()
         self._is_signalled = False
+        self._has_reply = threading.Event()
         replies = start(self._messages(), None, headers)
         threading.Thread(None, self._read, "nearwise-replies", [replies], daemon=True).start()
 
@@ -59,12 +64,15 @@ class BlockingStream:
                 continue
             with self._lock:
                 unsent, self._is_signalled = self.exchange.take_unsent(), False
+            self._has_reply.clear()
             yield from unsent
+            self._has_reply.wait(_GATHERING_SECONDS)
 
     def _read(self, replies: Any) -> None:
         cause = None
         try:
             for message in replies:
+                self._has_reply.set()
                 self._wake(self.exchange.receive, message)
         except (grpc.RpcError, ValueError) as error:  # A closed channel raises ValueError.
             cause = error

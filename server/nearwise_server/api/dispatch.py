@@ -106,7 +106,11 @@ class Dispatcher:
             snapshot = None if method.writes else headers.get("nearwise-snapshot")
             if method.streams_requests:
                 return self._start_job(call, receive, snapshot)
-            if (data := await receive()) is None:
+            self._batcher.arriving = call
+            data = await receive()
+            if self._batcher.arriving is call:
+                self._batcher.arriving = None
+            if data is None:
                 raise InvalidInput("the call has no request")
             call.request_bytes = len(data)
             may_be_small = method.request_type in RULES and len(data) <= _SMALL_REQUEST_BYTES

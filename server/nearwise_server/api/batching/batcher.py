@@ -28,6 +28,9 @@ _MOST_CALLS = 64
 _QUICK_SECONDS = 0.003
 # Calls gather behind a running batch for this long, and then stop waiting for it.
 _PATIENCE_SECONDS = 0.002
+# Calls that are already being received are awaited for this long, or until so many have gathered.
+_GATHERING_SECONDS, _ENOUGH_CALLS = 0.005, 16
+_SPARE_TURNS = 2
 _MOST_RUNNING = 2 * CORES
 _THREADS = 128
 _QUEUES_KEPT = 4096
@@ -60,10 +63,13 @@ class _Queue:
 
 
 class Batcher:
-    """Runs on the event loop. A batch is whatever has arrived: no call waits for company."""
+    """Runs on the event loop. A batch waits only for calls that have begun to arrive."""
 
     def __init__(self, admission: Admission, loop: asyncio.AbstractEventLoop) -> None:
         self._admission, self._loop = admission, loop
+        # The newest call whose request is still being read. gRPC hands calls over one at a time,
+        # so this is the only sign that others are queued behind.
+        self.arriving: Call | None = None
         self._queues: dict[Hashable, _Queue] = {}
         self._threads = ThreadPoolExecutor(_THREADS, "batch", meter_arrays)
         self._loop_context = Context()
@@ -80,7 +86,18 @@ class Batcher:
         queue.waiting.append(waiting)
         if not queue.is_scheduled:
             queue.is_scheduled = True
-            self._loop.call_soon(self._attend, queue)
+            self._loop.call_soon(self._gather, queue, _SPARE_TURNS)
+
+    def _gather(self, queue: _Queue, turns_left: int) -> None:
+        """Lets the loop turn while calls keep arriving. A lone call loses a few empty turns."""
+        if 0 < len(queue.waiting) < _ENOUGH_CALLS:
+            now, arriving = time.perf_counter(), self.arriving
+            if arriving and now - arriving.started < _GATHERING_SECONDS:
+                turns_left = _SPARE_TURNS
+            if turns_left and now - queue.waiting[0].call.started < _GATHERING_SECONDS:
+                self._loop.call_soon(self._gather, queue, turns_left - 1)
+                return
+        self._attend(queue)
 
     def _attend(self, queue: _Queue) -> None:
         queue.is_scheduled = False
