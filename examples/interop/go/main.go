@@ -118,6 +118,29 @@ func streamMatrix(ctx context.Context, conn *grpc.ClientConn) {
 	fmt.Printf("matrix: %d scores that total %g\n", count, total)
 }
 
+// Each goroutine stands for one of a backend's own requests. They share one stream.
+func searchFromManyCallers(ctx context.Context, conn *grpc.ClientConn) {
+	shared := NewMultiplexer(must(nw.NewConnectionServiceClient(conn).Multiplex(ctx)))
+	replies := make(chan *nw.TaggedReply)
+	for caller := 0; caller < 100; caller++ {
+		request := &nw.SearchRequest{
+			Collection: "go-notes",
+			Query:      &nw.SearchRequest_Item{Item: &nw.Item{Form: &nw.Item_Text{Text: "lazy dog"}}},
+		}
+		if caller == 0 {
+			request.Collection = "absent"
+		}
+		go func() { replies <- shared.Call(&nw.TaggedCall{Request: &nw.TaggedCall_Search{Search: request}}) }()
+	}
+	hits, reasons := 0, ""
+	for caller := 0; caller < 100; caller++ {
+		reply := <-replies
+		hits += len(reply.GetSearch().GetHits())
+		reasons += reply.GetFailure().GetReason()
+	}
+	fmt.Printf("100 calls on one stream: %d hits, and one %s\n", hits, reasons)
+}
+
 func main() {
 	address := os.Getenv("NEARWISE_SERVER")
 	if address == "" {
@@ -135,4 +158,5 @@ func main() {
 	compareDistributions(ctx, conn)
 	measureRoads(ctx, conn)
 	streamMatrix(ctx, conn)
+	searchFromManyCallers(ctx, conn)
 }

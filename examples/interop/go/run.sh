@@ -3,4 +3,4 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 buf generate ../../../proto
-GO111MODULE=off GOPATH="$PWD/build:/usr/share/gocode" go run main.go
+GO111MODULE=off GOPATH="$PWD/build:/usr/share/gocode" go run main.go multiplexer.go

@@ -2,22 +2,21 @@
 import * as grpc from "@grpc/grpc-js";
 import { loadSync } from "@grpc/proto-loader";
 
-import type { ProtoGrpcType as Collections } from "./build/types/collection_service";
-import type { ProtoGrpcType as Compare } from "./build/types/compare_service";
-import type { ProtoGrpcType as Graphs } from "./build/types/graph_service";
+import type { ProtoGrpcType as Connections } from "./build/types/connection_service";
 import type { CompareResponse__Output } from "./build/types/nearwise/v1/CompareResponse";
 import type { DistancesResponse__Output } from "./build/types/nearwise/v1/DistancesResponse";
 import type { MatrixResponse__Output } from "./build/types/nearwise/v1/MatrixResponse";
 import type { Measure } from "./build/types/nearwise/v1/Measure";
 import type { SearchResponse__Output } from "./build/types/nearwise/v1/SearchResponse";
+import { Multiplexer } from "./multiplexer";
 
 const definition = loadSync(
-  ["collection", "compare", "graph", "search"].map((name) => `nearwise/v1/${name}_service.proto`),
+  // It imports the other services that this example calls.
+  "nearwise/v1/connection_service.proto",
   // A Number is exact only up to 2^53, so 64-bit integers travel as strings.
   { includeDirs: ["../../../proto"], longs: String, enums: String, defaults: true, oneofs: true },
 );
-const { v1 } = (grpc.loadPackageDefinition(definition) as unknown as Collections & Compare & Graphs)
-  .nearwise;
+const { v1 } = (grpc.loadPackageDefinition(definition) as unknown as Connections).nearwise;
 
 const address = process.env.NEARWISE_SERVER ?? "localhost:50051";
 const credentials = grpc.credentials.createInsecure();
@@ -117,4 +116,24 @@ async function streamMatrix(): Promise<void> {
   console.log(`matrix: ${count} scores that total ${total}`);
 }
 
-findDuplicates().then(compareDistributions).then(measureRoads).then(streamMatrix);
+/** Each promise stands for one of a backend's own requests. They share one stream. */
+async function searchFromManyCallers(): Promise<void> {
+  const shared = new Multiplexer(new v1.ConnectionService(address, credentials).multiplex(headers));
+  const replies = await Promise.all(
+    Array.from({ length: 100 }, (_, caller) =>
+      shared.call({
+        search: { collection: caller ? "typescript-notes" : "absent", item: { text: "lazy dog" } },
+      }),
+    ),
+  );
+  shared.close();
+  const hits = replies.flatMap((reply) => reply.search?.hits ?? []).length;
+  const reasons = replies.flatMap((reply) => reply.failure?.reason ?? []);
+  console.log(`100 calls on one stream: ${hits} hits, and one ${reasons}`);
+}
+
+findDuplicates()
+  .then(compareDistributions)
+  .then(measureRoads)
+  .then(streamMatrix)
+  .then(searchFromManyCallers);
