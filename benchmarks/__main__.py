@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument(
         "--publish",
         action="store_true",
-        help="then write each suite's latest results into docs/performance.md",
+        help="then write each suite's latest results into the README and the manual",
     )
     arguments = parser.parse_args()
     for name in arguments.suites or known:
@@ -28,7 +28,7 @@ def main() -> None:
             importlib.import_module(f"benchmarks.suites.{name}").run(bench)
         publishing.save(name, bench.results)
     if arguments.publish:
-        publishing.publish(known)
+        publishing.publish()
 
 
 if __name__ == "__main__":

@@ -16,29 +16,35 @@ class Result:
     ours: float
     peers: dict[str, float]
     target: float | None
+    note: str = ""
+
+    @property
+    def is_rate(self) -> bool:
+        return self.unit.endswith("a second")
 
     @property
     def ratio(self) -> float | None:
-        """The best peer's cost over ours, so that above 1 is a win."""
-        return min(self.peers.values()) / self.ours if self.peers else None
+        """Against the best peer, so that above 1 is a win."""
+        if not self.peers:
+            return None
+        figures = self.peers.values()
+        return self.ours / max(figures) if self.is_rate else min(figures) / self.ours
 
     @property
-    def is_missed(self) -> bool:
-        return self.target is not None and self.ratio is not None and self.ratio < self.target
+    def verdict(self) -> str:
+        if self.target is None or self.ratio is None:
+            return ""
+        return f"{self.target:.2g}, {'MISSED' if self.ratio < self.target else 'met'}"
 
     def cells(self) -> list[str]:
-        peers = sorted(self.peers.items(), key=lambda peer: peer[1])
-        verdict = ""
-        if self.target is not None and self.ratio is not None:
-            verdict = f"{self.target:.2g}" if self.target < 10 else f"{self.target:.0f}"
-            verdict += ", **missed**" if self.is_missed else ", met"
+        peers = sorted(self.peers.items(), key=lambda peer: peer[1], reverse=self.is_rate)
+        note = f" ({self.note})" if self.note else ""
         return [
             self.job,
             self.data,
-            f"{_figure(self.ours)} {self.unit}".strip(),
+            f"{_figure(self.ours)} {self.unit}".strip() + note,
             "; ".join(f"{name} {_figure(cost)}" for name, cost in peers),
             "" if self.ratio is None else _figure(self.ratio),
-            verdict,
         ]
 
 
@@ -70,12 +76,13 @@ class Bench:
         peers: dict[str, float] | None = None,
         target: float | None = None,
         unit: str = "µs",
+        note: str = "",
     ) -> None:
-        """Records one row of costs in one unit. `target` is the least ratio that is wanted.
+        """Records one row of costs, or of rates "a second". `target` is the least ratio wanted.
 
         "Within 3 times of X" is a target of 1 / 3 with X as the peer. Without peers the row is a
         plain figure.
         """
-        result = Result(job, data, unit, ours, peers or {}, target)
+        result = Result(job, data, unit, ours, peers or {}, target, note)
         self.results.append(result)
-        print(" | ".join(result.cells()), flush=True)
+        print(" | ".join([*result.cells(), result.verdict]), flush=True)

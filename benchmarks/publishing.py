@@ -1,4 +1,4 @@
-"""Keeps each suite's latest results, and writes them into the manual as a table and a chart."""
+"""Keeps each suite's latest results, and writes them into the README and the manual."""
 
 import json
 import platform
@@ -8,15 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.harness import Result
+from benchmarks.headlines import HEADLINES, README_ROWS
 from nearwise_server.core.parallel import CORES
 
 ROOT = Path(__file__).resolve().parent.parent
 SAVED = ROOT / "build" / "benchmarks"
-PAGE, CHART = ROOT / "docs" / "performance.md", ROOT / "docs" / "performance.png"
-MARKER = "<!-- The rest is written by `make bench ARGS=--publish`. -->\n"
+START, END = "<!-- `make bench ARGS=--publish` writes this. -->\n", "<!-- Up to here. -->\n"
 LIBRARIES = ["grpcio", "protobuf", "numba", "numpy", "polars", "scipy", "scikit-learn", "networkx"]
-# The suites whose rows compare Nearwise with other engines on the main jobs.
-CHARTED = ["search", "joins", "graphs", "dense"]
 
 
 def save(suite: str, results: list[Result]) -> None:
@@ -24,22 +22,43 @@ def save(suite: str, results: list[Result]) -> None:
     (SAVED / f"{suite}.json").write_text(json.dumps([asdict(result) for result in results]))
 
 
-def publish(suites: list[str]) -> None:
-    ordered = [suite for suite in CHARTED if suite in suites] + sorted(set(suites) - set(CHARTED))
-    results = {suite: _load(suite) for suite in ordered}
-    lines = ["| Job | Data | Nearwise | Peers | Ratio | Target |", "|---|---|--:|---|--:|---|"]
-    for suite, rows in results.items():
-        lines.append(f"| **`{suite}`** | | | | | |")
-        lines += ["| " + " | ".join(row.cells()) + " |" for row in rows]
-    head = PAGE.read_text().partition(MARKER)[0]
-    PAGE.write_text("\n".join([head + MARKER, _machine(), "", *lines, ""]))
-    main = [row for suite in CHARTED for row in results.get(suite, []) if (row.target or 0) > 1]
-    missed = [row for rows in results.values() for row in rows if row.is_missed]
-    _draw([row for row in main if not row.is_missed] + missed)
+def publish() -> None:
+    """Publishes the suites that have been run in this checkout."""
+    results = {
+        path.stem: [Result(**fields) for fields in json.loads(path.read_text())]
+        for path in sorted(SAVED.glob("*.json"))
+    }
+    every_row = [row for rows in results.values() for row in rows]
+    headlines = [
+        _headline(title, row)
+        for title, (job, data) in HEADLINES.items()
+        for row in [row for row in every_row if row.job == job and re.search(data, row.data)][:1]
+    ]
+    header = ["Job", "Data", "Nearwise", "Strongest peer", "Times faster"]
+    _fill(ROOT / "README.md", _table(header, headlines[:README_ROWS]))
+    _fill(ROOT / "docs/performance.md", _table(header, headlines))
+    header = ["Job", "Data", "Nearwise", "Peers", "Ratio"]
+    sections = [
+        f"\n## `{suite}`\n\n" + _table(header, [row.cells() for row in rows])
+        for suite, rows in results.items()
+        if rows
+    ]
+    _fill(ROOT / "docs/benchmarks.md", _machine() + "\n" + "".join(sections))
 
 
-def _load(suite: str) -> list[Result]:
-    return [Result(**fields) for fields in json.loads((SAVED / f"{suite}.json").read_text())]
+def _headline(title: str, row: Result) -> list[str]:
+    _, data, ours, peers, ratio = row.cells()
+    return [title, data, ours, peers.partition("; ")[0], ratio]
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [header, ["---", "---", "--:", "---", "--:"], *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def _fill(page: Path, text: str) -> None:
+    before, _, rest = page.read_text().partition(START)
+    page.write_text(f"{before}{START}\n{text}\n{END}{rest.partition(END)[2]}")
 
 
 def _machine() -> str:
@@ -54,22 +73,3 @@ def _machine() -> str:
         + ", ".join(f"{name} {number}" for name, number in versions.items())
         + "."
     )
-
-
-def _draw(rows: list[Result]) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((10, 1 + 0.26 * len(rows)), layout="constrained")
-    axes, places = figure.subplots(), range(len(rows))
-    ratios, targets = [row.ratio for row in rows], [row.target for row in rows]
-    colours = ["#d0642a" if row.is_missed else "#2a7ab0" for row in rows]
-    axes.barh(places, [ratio - 1 for ratio in ratios], left=1, color=colours)
-    axes.scatter(targets, places, marker="|", s=160, color="black", label="target", zorder=3)
-    for place, ratio, target in zip(places, ratios, targets, strict=True):
-        axes.text(max(ratio, target, 1) * 1.08, place, f"{ratio:.3g}", va="center", size=8)
-    axes.set_yticks(places, [f"{row.job}, {row.data}" for row in rows], size=8)
-    axes.set(xscale="log", xlabel="speed as a multiple of the fastest peer's", ylim=(len(rows), -1))
-    axes.set_xlim(min(1, *ratios) / 1.2, 2 * max(ratios))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.legend(loc="lower right")
-    figure.savefig(CHART, dpi=110)

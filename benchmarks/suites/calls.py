@@ -23,7 +23,7 @@ def run(bench: Bench) -> None:
     docs = client.create_collection("docs", weighting="tfidf", ids=range(len(texts)), items=texts)
     ring = client.create_graph("ring", [(node, (node + 1) % 1000, 1.0) for node in range(1000)])
     ring.wait_indexed()
-    check = client._driver.channel.unary_unary("/grpc.health.v1.Health/Check")
+    check = client._driver.pool.next().channel.unary_unary("/grpc.health.v1.Health/Check")
     nothing = health_pb2.HealthCheckRequest().SerializeToString()
     for name, call in _small_calls(client, docs, ring, texts).items():
         ours, empty = _medians(call, lambda _: check(nothing))
