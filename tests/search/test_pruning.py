@@ -178,7 +178,9 @@ def test_a_search_stops_at_the_next_segment_once_its_caller_has_gone(monkeypatch
     random, searched = np.random.default_rng(7), []
     snapshot, side = stocked(texts(random, COUNT, 10)), Side(texts(random, 500, 6), str)
     scorer = snapshot.scorer(resolve({"name": "jaccard"}), snapshot.space)
-    monkeypatch.setattr(nearest, "search_segment", lambda *arguments: searched.append(arguments))
+    monkeypatch.setattr(
+        nearest.SegmentCalls, "search", lambda *arguments: searched.append(arguments)
+    )
     context = copy_context()
     context.run(caller_is_waiting.set, lambda: not searched)
     with pytest.raises(Cancelled):

@@ -16,10 +16,10 @@ from nearwise_server.core.parallel import check_cancelled
 from nearwise_server.measures import bounds
 from nearwise_server.measures.scattered_query import NO_SCATTER
 from nearwise_server.measures.scorer import Side
-from nearwise_server.prefilter.best_first import Candidates
 from nearwise_server.prefilter.dense_products import NO_LEVELS
 from nearwise_server.prefilter.refine import Rules, Shortlist, new_shortlist
-from nearwise_server.prefilter.segment_search import Scratch, search_segment
+from nearwise_server.prefilter.segment_calls import SegmentCalls
+from nearwise_server.prefilter.segment_search import Scratch
 from nearwise_server.prefilter.sparse_products import Probes
 from nearwise_server.ranking.top_k import Heaps
 from nearwise_server.search.plan import Plan
@@ -56,20 +56,31 @@ def search_deferred(
     places = min(count * (_PLACES_PER_HIT * k + _SPARE_PLACES), _MOST_PLACES)
     shortlist = new_shortlist(places, _DISCOUNT / staleness)
 
-    def search(segment: Candidates, listed: Shortlist) -> None:
+    calls, starts = SegmentCalls(), [0]
+
+    def search(number: int, listed: Shortlist) -> None:
         check_cancelled()
-        search_segment(
-            plan.formula, rules, probes, segment, NO_LEVELS, scratch, NO_SCATTER, listed, heaps
+        segment, types = plan.segments[number], plan.segment_types[number]
+        calls.search(
+            types,
+            plan.formula,
+            rules,
+            probes,
+            segment,
+            NO_LEVELS,
+            scratch,
+            NO_SCATTER,
+            listed,
+            heaps,
         )
 
-    starts = [0]
-    for segment in plan.segments:
-        search(segment, shortlist)
+    for number in range(len(plan.segments)):
+        search(number, shortlist)
         starts.append(int(shortlist.length[0]))
     guesses = _least_keys(heaps, rules.floor)
     heaps.counts[:] = 0
-    for segment, (start, stop) in zip(plan.segments, pairwise(starts), strict=True):
-        search(segment, shortlist.completed(start, stop, guesses))
+    for number, (start, stop) in enumerate(pairwise(starts)):
+        search(number, shortlist.completed(start, stop, guesses))
     return (_least_keys(heaps, rules.floor) < guesses).nonzero()[0]
 
 

@@ -19,7 +19,8 @@ from nearwise_server.prefilter.best_first import NO_ID
 from nearwise_server.prefilter.dense_products import GROUP, LEAST_SHARED_PAIRS
 from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.prefilter.refine import NO_SHORTLIST, Rules
-from nearwise_server.prefilter.segment_search import Scratch, new_scratch, search_segment
+from nearwise_server.prefilter.segment_calls import SegmentCalls
+from nearwise_server.prefilter.segment_search import Scratch, new_scratch
 from nearwise_server.ranking.hits import Hits, hits_of, least_key_for
 from nearwise_server.ranking.options import SearchOptions
 from nearwise_server.ranking.top_k import Heaps
@@ -160,12 +161,13 @@ def _fill(
     """Searches each segment in turn. Says whether the heaps had room."""
     formula, probes = plan.formula, plan.probes(queries)
     scatter = NO_SCATTER if plan.counted else new_scatter(formula, queries)
-    for segment in plan.segments:
+    calls = SegmentCalls()
+    for segment, types in zip(plan.segments, plan.segment_types, strict=True):
         if queries.height > 1:
             check_cancelled()
         probes, products = plan.against(probes, segment, alone)
-        if search_segment(
-            formula, rules, probes, segment, products, scratch, scatter, NO_SHORTLIST, heaps
+        if calls.search(
+            types, formula, rules, probes, segment, products, scratch, scatter, NO_SHORTLIST, heaps
         ):
             return False
     return True

@@ -24,6 +24,7 @@ from nearwise_server.prefilter.dense_distances import CentredIndex, products_wit
 from nearwise_server.prefilter.dense_products import NO_LEVELS, multiplied
 from nearwise_server.prefilter.index import SegmentIndex, narrowed, project
 from nearwise_server.prefilter.index_cache import IndexCache
+from nearwise_server.prefilter.segment_calls import types_of
 from nearwise_server.prefilter.sparse_products import Probes
 from nearwise_server.prefilter.staleness import Usable
 from nearwise_server.ranking.hits import AS_IS, Hits
@@ -92,6 +93,7 @@ class Plan:
         self.stored: list[Side] = []  # The rows of each of `segments`.
         self._spaces: dict[int, CentredIndex] = {}  # By the identity of their indexes.
         self.segments = self._segments(self.load.queries)
+        self.segment_types = [types_of(segment) for segment in self.segments]
 
     def new_heaps(self, queries: int, k: int) -> Heaps:
         per_group = 0 if self.wanted.group_by is None else self.wanted.per_group
