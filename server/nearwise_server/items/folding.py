@@ -101,7 +101,10 @@ def _usual_form(character: str) -> str:
 _TRANSLATIONS = {accents: _Translation(accents) for accents in (False, True)}
 
 
-def folded(words: list[str], accents: bool) -> list[str]:
-    """Folds the digits of all scripts, kana, variant letters and, if asked, accents."""
+def folded(words: list[str], accents: bool, longest: int | None) -> list[str]:
+    """Folds the digits of all scripts, kana, variant letters and, if asked, accents.
+
+    Folding can lengthen a word, which is then cut at `longest`.
+    """
     table = _TRANSLATIONS[accents]
-    return [word if word.isascii() else word.translate(table) for word in words]
+    return [word if word.isascii() else word.translate(table)[:longest] for word in words]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain, count
 from typing import Any, Literal
 
 import numpy as np
@@ -138,14 +139,17 @@ class Analyzer:
         forms = [self._folded(self._stemmed(words)) if self.stem else plain]
         if self.stem and both_stems and plain != words:
             # A stemmer needs accents, but a query may lack them. Both stems stand for such a word.
-            forms.append(self._stemmed(plain))
-        return _recoded(forms, [word in self._stopped for word in plain], codes, spans.offsets)
+            changed = [at for at, word in enumerate(words) if word != plain[at]]
+            forms.append(forms[0].copy())
+            for at, stem in zip(changed, self._stemmed([plain[at] for at in changed]), strict=True):
+                forms[1][at] = stem
+        return _recoded(forms, list(map(self._stopped.__contains__, plain)), codes, spans.offsets)
 
     def _folded(self, words: list[str]) -> list[str]:
         if self.rules == FIRST_RULES or all(map(str.isascii, words)):
             return words
         longest = limits.WORD_CHARACTERS if self.unit == "word" else None
-        return [word[:longest] for word in folding.folded(words, self.fold_accents)]
+        return folding.folded(words, self.fold_accents, longest)
 
     def _stemmed(self, words: list[str]) -> list[str]:
         if self.stemmer_version != STEMMER_VERSION:
@@ -155,6 +159,8 @@ class Analyzer:
             )
         # A stemmer serves one thread, and its cache is of no use on distinct words.
         stems = Stemmer.Stemmer(self.stem, 0).stemWords(words)
+        if all(stems):
+            return list(stems)
         return [stem or word for stem, word in zip(stems, words, strict=True)]
 
     @lazy
@@ -193,13 +199,15 @@ def _recoded(
     forms: list[list[str]], stopped: list[bool], codes: Codes, offsets: Ints
 ) -> tuple[list[str], Codes, Ints]:
     """Replaces each word by its distinct forms, of which `forms` has one list each, or by none."""
-    places = {"": -1}
+    if any(stopped):
+        forms = [
+            ["" if stop else word for word, stop in zip(words, stopped, strict=True)]
+            for words in forms
+        ]
+    places = dict(zip(dict.fromkeys(chain([""], *forms)), count(-1)))
     table = np.empty((len(stopped), len(forms)), np.int32)
     for column, words in enumerate(forms):
-        table[:, column] = [
-            -1 if stop else places.setdefault(word, len(places) - 1)
-            for word, stop in zip(words, stopped, strict=True)
-        ]
+        table[:, column] = np.fromiter(map(places.__getitem__, words), np.int32, len(words))
     table[:, 1:][table[:, 1:] == table[:, :1]] = -1
     tokens, codes = list(places)[1:], table.take(codes, axis=0).ravel()
     if table.min(initial=0) >= 0:

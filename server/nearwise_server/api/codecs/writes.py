@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,20 +22,15 @@ from nearwise_server.catalog.state import Edit
 from nearwise_server.core.arrays import Bools, Ints
 from nearwise_server.core.errors import InvalidInput, Unavailable
 from nearwise_server.core.keys import Keys, concatenate_keys
+from nearwise_server.core.parallel import CORES, in_parallel
 from nearwise_server.items import metadata
 from nearwise_server.items.batch import Batch, concatenate_batches
 from nearwise_server.items.filters import Where
 from nearwise_server.items.text import Analyzer
 
-WritePart = (
-    pb.CreateCollectionRequest
-    | pb.UpsertRequest
-    | pb.UpdateRequest
-    | pb.SetMetadataRequest
-    | pb.PatchMetadataRequest
-    | pb.DeleteRequest
-)
 _WithMetadata = pb.UpsertRequest | pb.SetMetadataRequest | pb.PatchMetadataRequest
+_Change = _WithMetadata | pb.UpdateRequest | pb.DeleteRequest
+WritePart = pb.CreateCollectionRequest | _Change
 
 
 def read_parts(requests: Iterable[Any]) -> Iterator[Any]:
@@ -63,25 +59,35 @@ class Write:
         self._where: Where | None = None
 
     def extended(self, parts: Iterable[WritePart]) -> Write:
-        for part in parts:
-            if isinstance(part, pb.CreateCollectionRequest) or type(part) is not self._operation:
-                raise InvalidInput("the parts of a write must be of one operation")
-            if part.collection not in ("", self._name) or _mode_of(part) != self._mode:
-                raise InvalidInput("the parts of a write must have one collection and one mode")
+        for part, batch in self._all_decoded(iter(parts)):
             ids = decode_keys(part.ids, "`ids`")
             if isinstance(part, pb.PatchMetadataRequest):
                 self._add_removals(part, len(ids))
             if isinstance(part, pb.DeleteRequest) and part.HasField("where"):
                 self._where = decode_filter(part.where)
             self._ids.append(ids)
-            if isinstance(part, pb.UpsertRequest | pb.UpdateRequest):
-                self._batches.append(decode_items(part.items, self._analyzer))
-                _check_count(ids, len(self._batches[-1]), "items")
+            if batch is not None:
+                self._batches.append(batch)
+                _check_count(ids, len(batch), "items")
             if isinstance(part, _WithMetadata):
                 self._add_metadata(part, ids)
             if isinstance(part, pb.UpsertRequest):
                 self._kept.append(_kept_rows(part, len(ids)))
         return self
+
+    def _all_decoded(self, parts: Iterator[WritePart]) -> Iterator[tuple[_Change, Batch | None]]:
+        """Tokenises one part a core at a time, while the next are on their way."""
+        while group := list(islice(parts, CORES)):
+            yield from in_parallel(self._decoded, group)
+
+    def _decoded(self, part: WritePart) -> tuple[_Change, Batch | None]:
+        if isinstance(part, pb.CreateCollectionRequest) or type(part) is not self._operation:
+            raise InvalidInput("the parts of a write must be of one operation")
+        if part.collection not in ("", self._name) or _mode_of(part) != self._mode:
+            raise InvalidInput("the parts of a write must have one collection and one mode")
+        if isinstance(part, pb.UpsertRequest | pb.UpdateRequest):
+            return part, decode_items(part.items, self._analyzer)
+        return part, None
 
     def apply(self, collection: Collection) -> Edit[Collection]:
         ids = concatenate_keys(self._ids, "id")
