@@ -38,7 +38,7 @@ from nearwise_server.graphs.structure.network import Network
 
 _LEAST_REST_SECONDS, _MOST_REST_SECONDS = 0.1, 30.0
 # After so long without an edit, the pages that repairs had been reusing go back to the system.
-_IDLE_SECONDS = 10.0
+_IDLE_SECONDS = 120.0
 _CATCH_UP_ROUNDS = 4
 
 _log = logging.getLogger(__name__)
