@@ -11,8 +11,8 @@ from benchmarks import names
 from benchmarks.harness import Bench
 
 ROWS, TRUE_NAMES, TOWNS = 100_000, 60_000, 200
-# string_grouper's default is 0.8. On such names it scores best near this.
-PEER_THRESHOLD = 0.72
+# The best of those tried for string_grouper on each list. Its default is 0.8.
+PEER_THRESHOLDS = 0.72, 0.8
 
 
 def run(bench: Bench) -> None:
@@ -20,23 +20,25 @@ def run(bench: Bench) -> None:
     lists = {"generated names of people": names.people(TRUE_NAMES, random)}
     if bench.data:
         lists["WordNet lemmas"] = names.phrases(TRUE_NAMES, random, bench.data)
-    for source, true_names in lists.items():
+    for (source, true_names), threshold in zip(lists.items(), PEER_THRESHOLDS, strict=False):
         rows, truth = names.with_misspellings(true_names, ROWS, random)
-        misspelt_names(bench, f"{ROWS:,} {source}, 40% misspelt", rows, truth)
+        misspelt_names(bench, f"{ROWS:,} {source}, 40% misspelt", rows, truth, threshold)
     copies = [*rows[: ROWS // 10], *["John Smith"] * ROWS]
     cost = bench.seconds(lambda: bench.client.duplicates(copies), 3)
     bench.report("Duplicates", f"{ROWS:,} copies among {ROWS // 10:,} names", cost, unit="s")
     within_towns(bench, rows, random)
 
 
-def misspelt_names(bench: Bench, data: str, rows: list[str], truth: np.ndarray) -> None:
+def misspelt_names(
+    bench: Bench, data: str, rows: list[str], truth: np.ndarray, peer_threshold: float
+) -> None:
     from string_grouper import group_similar_strings
 
     found, groups = bench.client.duplicates(rows), np.arange(ROWS) + ROWS
     groups[found.flat_ids] = found.flat_groups
     ours = bench.seconds(lambda: bench.client.duplicates(rows), 3)
     series, results = pd.Series(rows, dtype=object), []
-    options = {"min_similarity": PEER_THRESHOLD, "number_of_processes": os.cpu_count()}
+    options = {"min_similarity": peer_threshold, "number_of_processes": os.cpu_count()}
     peer = bench.seconds(lambda: results.append(group_similar_strings(series, **options)), 1)
     bench.report("Duplicates, from raw names", data, ours, {"string_grouper": peer}, 5, "s")
     errors = [1 - names.pair_f1(each, truth) for each in (groups, results[0].iloc[:, 0].to_numpy())]
