@@ -144,7 +144,7 @@ class Workload:
                 except (nw.LimitExceeded, nw.Unavailable) as error:
                     if error.reason not in ("LIMIT_EXCEEDED", "OVERLOADED"):
                         raise
-                    counts[f"{task.__name__} refused"] += 1
+                    counts[f"{task.__name__} {error.reason}"] += 1
                 time.sleep(pause)
             return counts
 

@@ -13,6 +13,7 @@ from nearwise_server.core.cache import Cache, evict
 from nearwise_server.core.errors import LimitExceeded, Overloaded
 from nearwise_server.core.machine import available_bytes, return_freed_memory
 from nearwise_server.core.memory import budget
+from nearwise_server.core.parallel import caller_is_waiting
 
 MIB = 1 << 20
 
@@ -43,8 +44,9 @@ def test_the_limit_of_any_cgroup_is_seen(tmp_path, membership, files):
 
 
 @pytest.fixture
-def metered():
+def metered(monkeypatch):
     """Runs a function on a metered thread, with about 100 MiB of room."""
+    monkeypatch.setattr(memory, "_PROGRAM_BYTES", 0)
     evict(1 << 60)
     return_freed_memory()
     used = psutil.Process().memory_info().rss
@@ -70,6 +72,20 @@ def test_the_cache_gives_way_to_an_array(metered):
     metered(lambda: len(cache.get("index", lambda: np.ones(70 * MIB, np.uint8))))
     assert metered(lambda: len(np.ones(70 * MIB, np.uint8))) == 70 * MIB
     assert not cache.values()
+
+
+def test_a_call_that_another_crowds_out_is_told_to_try_again(metered, monkeypatch):
+    monkeypatch.setattr(memory, "_PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(memory, "_PROMISE_SECONDS", 0)
+    ended = threading.Event()
+    metered(lambda: caller_is_waiting.set(lambda: not ended.is_set()))
+    held = metered(lambda: np.ones(70 * MIB, np.uint8))
+    with pytest.raises(Overloaded):
+        budget.require(50 * MIB)
+    ended.set()  # The array is now the server's data, and waiting would not help.
+    with pytest.raises(LimitExceeded):
+        budget.require(50 * MIB)
+    del held
 
 
 def test_calls_cannot_count_on_the_same_memory(monkeypatch):

@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
+from weakref import WeakSet
 
 import psutil
 
 from nearwise_server.core.errors import LimitExceeded, Overloaded, Refusal
 from nearwise_server.core.machine import available_bytes, cap_idle_heap, return_freed_memory
-from nearwise_server.core.parallel import check_cancelled
+from nearwise_server.core.parallel import caller_is_waiting, check_cancelled
 
 # About what a string in a list costs beyond its characters.
 STRING_BYTES = 64
@@ -48,6 +49,8 @@ class MemoryBudget:
         # NumPy can only raise MemoryError, so the reason waits here.
         self.last_refusal: Refusal = LimitExceeded("this call needs more memory than there is")
         self._promises: dict[int, _Promise] = {}  # By thread.
+        # The calls that were granted memory, each as the function that says if it is still wanted.
+        self._holders: WeakSet[Callable[[], bool]] = WeakSet()
         self._reserved = 0
         self._lock = threading.RLock()
         self.set_limit(default_limit())
@@ -106,6 +109,8 @@ class MemoryBudget:
             with self._granted(size):
                 promise = _Promise(size, time.monotonic() + _PROMISE_SECONDS)
                 self._promises[threading.get_ident()] = promise
+                if not self.is_insisting and (call := caller_is_waiting.get(None)):
+                    self._holders.add(call)
 
     def check_resident(self) -> None:
         """Refuses if small allocations have used up the room."""
@@ -168,7 +173,10 @@ class MemoryBudget:
                     return
                 could_fit = size < self._ceiling - min(_PROGRAM_BYTES, self.limit // 2)
                 others = self._promises or self._reserved > _own_reservation.get()
-                is_contended = could_fit and bool(others)
+                own = caller_is_waiting.get()
+                is_contended = could_fit and (
+                    bool(others) or any(call != own and call() for call in self._holders)
+                )
             if not is_contended or time.monotonic() > deadline:
                 raise self._refusal(size, job, is_contended)
             check_cancelled()
