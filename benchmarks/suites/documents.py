@@ -93,10 +93,14 @@ def time_loading(bench: Bench, corpus: corpora.Corpus, folder: str) -> nw.Collec
     texts, ids = corpus.texts, np.arange(len(corpus))
     word = max(re.findall(r"\w+", texts[0]), key=len)
 
+    loaded: list[nw.Collection] = []
+
     def load() -> list[int]:
+        # A new name each time, or the server would be freeing the last load's disk meanwhile.
         collection = bench.client.create_collection(
-            "texts", measure="bm25", analyzer=STEMS, ids=ids, items=texts, replace=True
+            f"{corpus.name} {len(loaded)}", measure="bm25", analyzer=STEMS, ids=ids, items=texts
         )
+        loaded.append(collection)
         return collection.search(word, k=len(texts)).ids
 
     def load_tantivy() -> list[int]:
@@ -108,7 +112,7 @@ def time_loading(bench: Bench, corpus: corpora.Corpus, folder: str) -> nw.Collec
         "bm25s, in memory": bench.seconds(lambda: bm25s_index(bm25s_tokens(texts, [])), 1),
     }
     bench.report("Load stemmed text", corpus.name, bench.seconds(load, 3), peers, 1, "s")
-    return bench.client.collection("texts")
+    return loaded[-1]
 
 
 def time_options(bench: Bench, corpus: corpora.Corpus, collection: nw.Collection) -> None:
