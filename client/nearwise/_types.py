@@ -1,7 +1,7 @@
 """Names for the types that cross the public surface."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,9 @@ Key: TypeAlias = str | int | np.integer[Any]
 KeysLike: TypeAlias = Iterable[Key] | Key
 Where: TypeAlias = Mapping[str, Any]
 
-# These admit classes of scipy, polars, pandas and networkx, none of which need be installed.
-ItemLike: TypeAlias = Any
-ItemsLike: TypeAlias = Any
-TableLike: TypeAlias = Any
-EdgesLike: TypeAlias = Any
+# These admit classes of scipy, polars, pandas and networkx, none of which need be installed. The
+# marks tell the server how JSON writes each.
+ItemLike: TypeAlias = Annotated[Any, "item"]
+ItemsLike: TypeAlias = Annotated[Any, "items"]
+TableLike: TypeAlias = Annotated[Any, "table"]
+EdgesLike: TypeAlias = Annotated[Any, "edges"]

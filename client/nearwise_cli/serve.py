@@ -20,6 +20,12 @@ def serve(
     store: Annotated[
         str, _option("store", "The data folder, or a postgresql:// URL.", "DIR|URL")
     ] = "nearwise-data",
+    http: Annotated[
+        str | None, _option("http", "Also serve JSON and the console here.", "HOST:PORT")
+    ] = None,
+    http_origins: Annotated[
+        str | None, _option("http-origins", "Let web pages of these origins call.", "URL,URL")
+    ] = None,
     api_key: Annotated[
         str | None, _option("api-key", "A key that may do anything. Prefer the variable.", "KEY")
     ] = None,

@@ -9,12 +9,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 
 from nearwise_server.app.server import Server
-from nearwise_server.app.supervisor import supervise
+from nearwise_server.app.supervisor import announce, supervise
 from nearwise_server.core.errors import CannotStart, Refusal
 from nearwise_server.core.settings import ServerSettings
 
@@ -29,7 +30,7 @@ def serve(settings: ServerSettings) -> None:
         if settings.workers > 1:
             supervise(settings, _work, _stop_requests(None))
         else:
-            _run(settings, _announce, _await_end_of_input if settings.private else None)
+            _run(settings, announce, _await_end_of_input if settings.private else None)
 
 
 def _work(settings: ServerSettings, supervisor: Connection) -> None:
@@ -39,7 +40,7 @@ def _work(settings: ServerSettings, supervisor: Connection) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with _as_main(settings):
-        _run(settings, supervisor.send, await_supervisor_exit)
+        _run(settings, lambda bound: supervisor.send(bound.listen), await_supervisor_exit)
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def _as_main(settings: ServerSettings) -> Iterator[None]:
 
 def _run(
     settings: ServerSettings,
-    announce: Callable[[str], None],
+    on_ready: Callable[[ServerSettings], None],
     await_parent_exit: Callable[[], None] | None,
 ) -> None:
     # A small call needs the interpreter several times, and would wait 5 ms for each.
@@ -63,7 +64,7 @@ def _run(
         server.load()
         gc.freeze()  # Spares every later collection a walk over the libraries.
         stop = _stop_requests(await_parent_exit)
-        announce(server.address)
+        on_ready(replace(settings, listen=server.address, http=server.http_address))
         _log.info("draining", extra={"fields": {"cause": stop.get()}})
         _exit_within(settings.drain_seconds + _CLOSING_SECONDS)
 
@@ -78,10 +79,6 @@ def _exit_within(seconds: float) -> None:
     timer = threading.Timer(seconds, exit_now)
     timer.daemon = True
     timer.start()
-
-
-def _announce(address: str) -> None:
-    print(f"listening on {address}", flush=True)
 
 
 def _await_end_of_input() -> None:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Coroutine
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import uvloop
 
@@ -20,10 +20,14 @@ from nearwise_server.api.services import SERVICES
 from nearwise_server.app.warm_up import warm_up_all
 from nearwise_server.catalog.catalog import Catalog
 from nearwise_server.collection.text_file import TextFile
+from nearwise_server.core.errors import CannotStart
 from nearwise_server.core.memory import budget
 from nearwise_server.core.settings import ServerSettings
 from nearwise_server.shards.ray_runtime import sharding
 from nearwise_server.store.location import describe, locate
+
+if TYPE_CHECKING:
+    from nearwise_server.api.http.transport import HttpTransport
 
 _Result = TypeVar("_Result")
 
@@ -50,11 +54,15 @@ class Server:
         self._dispatcher = Dispatcher(keyring, settings.max_calls, self._loop)
         self._admission = self._dispatcher.admission
         threading.Thread(target=self._loop.run_forever, name="event-loop", daemon=True).start()
-        self.address = settings.listen
-        self._on_loop(self._start())
+        self.address, self.http_address = settings.listen, settings.http
+        self._http: HttpTransport | None = None
+        self._on_loop(self._start(has_keys=len(keyring) > 0))
         self._metrics = Metrics(settings.metrics, self._admission) if settings.metrics else None
         fields = {"address": self.address, "metrics_port": self._metrics and self._metrics.port}
-        _log.info("starting", extra={"fields": fields | {"store": self._store_name}})
+        _log.info(
+            "starting",
+            extra={"fields": fields | {"http": self.http_address, "store": self._store_name}},
+        )
 
     def load(self) -> None:
         kinds = [service.kind for service in SERVICES if service.kind]
@@ -80,7 +88,7 @@ class Server:
         if self._metrics:
             self._metrics.watch(catalog)
         self._dispatcher.open(catalog, backgrounds)
-        self._on_loop(self._grpc.set_serving(True))
+        self._on_loop(self._set_serving(True))
         if self._is_worker:
             self._on_loop(self._listen())
         if not budget.make_room(0):
@@ -97,23 +105,39 @@ class Server:
 
     def _report_health(self, is_healthy: bool) -> None:
         """Does not wait for the loop, which has stopped if the server is closing."""
-        asyncio.run_coroutine_threadsafe(self._grpc.set_serving(is_healthy), self._loop)
+        asyncio.run_coroutine_threadsafe(self._set_serving(is_healthy), self._loop)
 
     def _on_loop(self, coroutine: Coroutine[Any, Any, _Result]) -> _Result:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
-    async def _start(self) -> None:
+    async def _start(self, has_keys: bool) -> None:
         self._grpc = GrpcTransport(self._dispatcher, self._settings)
-        await self._grpc.set_serving(False)
+        if self._settings.http:
+            # Imported late, so that a server without HTTP starts sooner.
+            from nearwise_server.api.http.transport import HttpTransport
+
+            self._http = HttpTransport(self._dispatcher, self._settings, has_keys)
+        await self._set_serving(False)
         if not self._is_worker:
             await self._listen()
 
     async def _listen(self) -> None:
         self.address = await self._grpc.listen()
+        if self._http:
+            try:
+                self.http_address = await self._http.listen()
+            except CannotStart:
+                await self._stop()
+                raise
+
+    async def _set_serving(self, is_serving: bool) -> None:
+        await self._grpc.set_serving(is_serving)
+        if self._http:
+            await self._http.set_serving(is_serving)
 
     async def _stop(self) -> None:
         drained = asyncio.ensure_future(self._drain())
-        await self._grpc.stop(drained)
+        await asyncio.gather(self._grpc.stop(drained), *([self._http.stop()] if self._http else []))
         drained.cancel()
 
     async def _drain(self) -> None:

@@ -63,10 +63,18 @@ class _Worker:
         self._delay = min(2 * self._delay, _LONGEST_DELAY_SECONDS)
 
 
+def announce(settings: ServerSettings) -> None:
+    """Prints where the server listens. Programs that start one read these lines."""
+    scheme = "https" if settings.tls_cert else "http"
+    http = f"\nHTTP on {scheme}://{settings.http}" if settings.http else ""
+    print(f"listening on {settings.listen}{http}", flush=True)
+
+
 def supervise(settings: ServerSettings, work: Work, stop: SimpleQueue[str]) -> None:
     """Keeps the workers running until told to stop. All must come up the first time."""
     _check(settings)
-    settings = replace(settings, listen=_free_address(settings.listen))
+    http = settings.http and _free_address(settings.http)
+    settings = replace(settings, listen=_free_address(settings.listen), http=http)
     with held_for_workers(locate(settings.store)):
         _keep_running(settings, work, stop)
 
@@ -80,7 +88,7 @@ def _keep_running(settings: ServerSettings, work: Work, stop: SimpleQueue[str]) 
             if any(worker.pipe.closed for worker in workers):
                 raise CannotStart("a worker did not start; its reason is above")
         if stop.empty():
-            print(f"listening on {settings.listen}", flush=True)
+            announce(settings)
         while stop.empty():
             _attend(workers)
     finally:

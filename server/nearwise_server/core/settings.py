@@ -8,6 +8,8 @@ from pathlib import Path
 class ServerSettings:
     listen: str
     store: Path | str = field(repr=False)  # A folder, or a URL that may hold a password.
+    http: str | None = None
+    http_origins: str | None = None
     api_key: str | None = field(default=None, repr=False)
     keys_file: Path | None = None
     allow_anonymous: bool = False

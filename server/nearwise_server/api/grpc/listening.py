@@ -18,12 +18,13 @@ def split_address(address: str) -> tuple[str, int]:
 
 
 def check_exposure(settings: ServerSettings, has_keys: bool) -> None:
-    host, _ = split_address(settings.listen)
-    if not (has_keys or settings.allow_anonymous or _is_loopback(host)):
-        raise CannotStart(
-            f"{settings.listen} can be reached from other machines; "
-            "set NEARWISE_API_KEY or --keys-file, or pass --allow-anonymous"
-        )
+    for address in [settings.listen, settings.http] if settings.http else [settings.listen]:
+        host, _ = split_address(address)
+        if not (has_keys or settings.allow_anonymous or is_loopback(host)):
+            raise CannotStart(
+                f"{address} can be reached from other machines; "
+                "set NEARWISE_API_KEY or --keys-file, or pass --allow-anonymous"
+            )
 
 
 def listen(server: grpc.aio.Server, settings: ServerSettings) -> str:
@@ -40,7 +41,7 @@ def listen(server: grpc.aio.Server, settings: ServerSettings) -> str:
     return f"{address.rpartition(':')[0]}:{port}"
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
