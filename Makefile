@@ -7,13 +7,17 @@ PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 PEERS := $(wildcard benchmarks/requirements/*.txt)
 PINS := requirements/dev.txt requirements/scale.txt
 PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+# The tests start many servers, and each would compile all of its Python again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test scale lint proto baseline bench soak fuzz interop light installs pins clean
 
 run: .venv/ready
 	$(BIN)/nearwise serve $(ARGS)
 
+# Kernels are compiled first, or each process would compile the same ones.
 test: .venv/ready
+	$(BIN)/python -m nearwise_server.app.warm_up
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
 
 # Also needs PostgreSQL's server programs: see docs/scaling.md.

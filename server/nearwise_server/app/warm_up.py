@@ -1,4 +1,4 @@
-"""Gets every service's kernels ready. Run as a module, it does so for the services named."""
+"""Gets every service's kernels ready. Run as a module, it does so for those named, or for all."""
 
 import logging
 import subprocess
@@ -50,5 +50,7 @@ class _Recruiter(event.Listener):  # type: ignore[misc]
 
 
 if __name__ == "__main__":
+    if not sys.argv[1:]:
+        warm_up_all()
     for service in sys.argv[1:]:
         _WARM_UPS[service]()

@@ -30,8 +30,8 @@ from nearwise_server.items.columns import (
 _FIELD_OVERHEAD, _MEMBER_OVERHEAD, _NUMBER_BYTES = 32, 4, 8
 # Up to this many, Python measures strings in less time than polars takes to start a query.
 _FEW_ROWS = 128
-
-_FEW_ROWS = 1000
+# Taking fewer rows than this is not worth a look at the memory budget.
+_UNMETERED_ROWS = 1000
 
 Schema = dict[str, pl.DataType]
 # Each type that gives way to another when both meet in one field.
@@ -52,7 +52,7 @@ def blank(height: int) -> pl.DataFrame:
 def take(frame: pl.DataFrame, rows: Ints) -> pl.DataFrame:
     if not frame.width:
         return blank(len(rows))
-    if len(rows) > _FEW_ROWS:
+    if len(rows) > _UNMETERED_ROWS:
         budget.require(int(frame.estimated_size() * len(rows) / frame.height))
     return frame[rows]
 
