@@ -101,7 +101,7 @@ class Batcher:
 
     def _attend(self, queue: _Queue) -> None:
         queue.is_scheduled = False
-        if not queue.waiting or queue.running >= _MOST_RUNNING:
+        if not queue.waiting or queue.running >= (1 if queue.rule.is_serial else _MOST_RUNNING):
             return
         if queue.running and time.perf_counter() - queue.last_start < _PATIENCE_SECONDS:
             queue.is_scheduled = True

@@ -33,6 +33,7 @@ class Rule:
     answer: Callable[[Any, list[Any]], Results]
     # Only for reads that call `require_thread` before anything slow.
     may_run_on_loop: bool = False
+    is_serial: bool = False  # Whether batches would only wait for each other, as writes do.
 
     def answer_each(self, handler: object, requests: list[Any]) -> Results:
         """A bad request fails alone, with the message that it would get alone."""
@@ -105,5 +106,7 @@ RULES: dict[type[Message], Rule] = {
     recommender_service_pb2.RecommenderServiceRecommendRequest: Rule(
         _recommender_group, recommenders.Handler.recommend_each
     ),
-    **dict.fromkeys(writes.REPLY_TYPES, Rule(writes.write_group, writes.write_each)),
+    **dict.fromkeys(
+        writes.REPLY_TYPES, Rule(writes.write_group, writes.write_each, is_serial=True)
+    ),
 }

@@ -89,14 +89,35 @@ def _shape(request: SmallWrite) -> Hashable | None:
 
 
 def _merged_upserts(run: list[pb.UpsertRequest]) -> list[pb.UpsertRequest]:
-    """Joins upserts of listed items into one message, so that they are tokenised in one step."""
-    for request in run:
-        count, items, table = count_keys(request.ids), request.items, request.metadata
-        has_records = len(table.records) == count and len(table.ListFields()) == 1
-        is_listed = len(items.texts) + len(items.plain) == count and not request.keep_metadata
-        if not (is_listed and (has_records or not request.HasField("metadata"))):
-            return run
+    """Joins upserts of listed items into one message, so that they are decoded in one step."""
+    forms = set(map(_joinable_form, run))
+    if len(forms) > 1 or None in forms:
+        return run
     merged = pb.UpsertRequest()
     for request in run:
         merged.MergeFrom(request)
+    if width := len(run[0].metadata.columns):
+        columns = merged.metadata.columns
+        for position in range(width, len(columns)):
+            columns[position % width].MergeFrom(columns[position])
+        del columns[width:]
+        merged.metadata.row_count = 0
     return [merged]
+
+
+def _joinable_form(request: pb.UpsertRequest) -> Hashable | None:
+    """Upserts of one form can be joined by appending their lists. None is for all others."""
+    count, items, table = count_keys(request.ids), request.items, request.metadata
+    if len(items.texts) + len(items.plain) != count or request.keep_metadata:
+        return None
+    if not request.HasField("metadata"):
+        return "no metadata"
+    if len(table.records) == count and len(table.ListFields()) == 1:
+        return "records"
+    form = []
+    for column in table.columns:
+        lists = [(f.name, len(v)) for f, v in column.ListFields() if f.name not in ("name", "type")]
+        if len(lists) != 1 or lists[0] != (lists[0][0], count) or column.missing or column.offsets:
+            return None
+        form.append((column.name, column.type, lists[0][0]))
+    return tuple(form) if form and not table.records and table.row_count in (0, count) else None
