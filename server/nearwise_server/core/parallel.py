@@ -85,7 +85,10 @@ def in_parallel(
         # If other calls have the pool, a short one does its own work sooner than wait.
         if time.monotonic() < demotion and not _starts_soon(future) and future.cancel():
             return task(chunk)
-        return future.result()
+        try:
+            return future.result()
+        finally:
+            del future  # Or a refusal and this frame would keep each other, and the call's data.
 
     try:
         for chunk in chain(first, chunks):

@@ -20,4 +20,7 @@ def with_heartbeat(job: Callable[[], _Result], empty: _Reply) -> Generator[_Repl
         running = thread.submit(copy_context().run, job)
         while wait([running], _SECONDS).not_done:
             yield empty
-        return running.result()
+        try:
+            return running.result()
+        finally:
+            del running  # Or a refusal and this frame would keep each other, and the job's data.
