@@ -14,11 +14,12 @@ USER 10001:10001
 # Kernels are compiled for the host's processor on the first start, and kept with the data.
 ENV PATH=/opt/nearwise/bin:$PATH
 ENV NEARWISE_LISTEN=0.0.0.0:50051
+ENV NEARWISE_HTTP=0.0.0.0:8080
 ENV NEARWISE_METRICS=127.0.0.1:9464
 ENV NEARWISE_STORE=/data/store
 ENV NEARWISE_CACHE_DIR=/data/cache
 VOLUME /data
-EXPOSE 50051
+EXPOSE 50051 8080
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["python", "-m", "nearwise_server.app.health_check"]
 ENTRYPOINT ["nearwise"]
 CMD ["serve"]

@@ -13,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test scale lint proto baseline bench soak fuzz interop light installs pins clean
 
 run: .venv/ready
-	$(BIN)/nearwise serve $(ARGS)
+	$(BIN)/nearwise serve --http 127.0.0.1:8080 $(ARGS)
 
 # Kernels are compiled first, or each process would compile the same ones.
 test: .venv/ready
@@ -59,7 +59,7 @@ soak: .venv/ready
 fuzz: .venv/ready
 	NUMBA_BOUNDSCHECK=1 NEARWISE_FUZZ_ROUNDS=$(ROUNDS) \
 		$(BIN)/pytest tests/api/test_malformed.py tests/store/test_forged_backups.py \
-		tests/cli/test_formats.py
+		tests/cli/test_formats.py tests/http/test_malformed.py
 
 # Also needs Node.js, Go and grpcurl: see docs/grpc.md.
 interop: .venv/ready

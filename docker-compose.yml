@@ -32,6 +32,7 @@ services:
     environment: *key
     ports:
       - "${NEARWISE_PUBLISH:-127.0.0.1:50051}:50051"
+      - "${NEARWISE_PUBLISH_HTTP:-127.0.0.1:8080}:8080"
     volumes:
       - data:/data
 
@@ -40,11 +41,13 @@ services:
     <<: *replica
     ports:
       - "127.0.0.1:50061:50051"
+      - "127.0.0.1:8081:8080"
 
   replica-2:
     <<: *replica
     ports:
       - "127.0.0.1:50062:50051"
+      - "127.0.0.1:8082:8080"
 
   postgres:
     image: postgres:15

@@ -43,6 +43,7 @@ def test_wide_integers_survive_javascript(web, python, name):
     web(f"{path}/upsert", ids=[8], items=[stored["item"]], metadata=[stored["metadata"]])
     assert python.collection(name).get([8])[0] == (8, {1: 1, WIDE: 1}, {"owner": WIDE})
     assert web(f"{path}/count", where={"owner": str(WIDE)}) == {"value": 2}
+    assert web(f"{path}/count", where={"owner": str(WIDE - 1)}) == {"value": 0}
     liked = web(f"{path}/recommend", positive={"8": 2}, k=1)["hits"]
     assert liked == [{"id": str(WIDE), "score": 2}]
 
@@ -88,6 +89,7 @@ def test_dates_and_timestamps_are_written_and_taken_back(web, python, name):
     expected = {"day": date(2024, 5, 1), "seen.at": datetime(2024, 5, 1, 10, tzinfo=UTC)}
     assert python.collection(name).get(["a", "b", "c"]).metadata == [expected] * 3
     assert web(f"{path}/count", where={"day": {"gte": "2024-05-01"}}) == {"value": 3}
+    assert web(f"{path}/count", where={"seen.at": "2024-05-01"}) == {"value": 3}
     bad = {"ids": ["a"], "metadata": [{"day": "2024-13-01"}]}
     assert web.post(f"{path}/patch_metadata", bad).status == 400
     bad["metadata"] = [{"day": {"$date": "soon"}}]

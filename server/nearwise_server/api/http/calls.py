@@ -95,11 +95,17 @@ class Call:
     ) -> Any:
         """Returns the steps of the method, or its stream."""
         if is_spelt and self.route.owner:
-            self._info = self._info or await self.driver.finish(self._handle.info())
+            await self.look_up()
             members = await self.driver.compute(with_stored_types, self.route, members, self._info)
         if not (knows_kind or self._is_described) and self._depends_on_kind(members):
             await self._describe()
         return await self.driver.compute(self._invoke, members)
+
+    async def look_up(self) -> None:
+        """Reads the resource's kind and stored types, once."""
+        if self._info is None:
+            self._info = await self.driver.finish(self._handle.info())
+            self._is_described = True
 
     def _invoke(self, members: dict[str, Any]) -> Any:
         return self.route.function(self._handle, **self.route.read(members))
@@ -132,4 +138,5 @@ class Call:
 
 
 def _parse(body: bytes) -> tuple[dict[str, Any], bool]:
-    return decode_object(body or b"{}"), may_hold_spelt_values(body)
+    members = decode_object(body or b"{}")
+    return members, may_hold_spelt_values(body, members)

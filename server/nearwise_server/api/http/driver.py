@@ -112,7 +112,8 @@ class InProcess(Driver):
             if is_first:
                 is_first = False
                 self._stamp(part)
-            return await self.compute(part.SerializeToString)
+            data: bytes = await self.compute(part.SerializeToString)
+            return data
 
         if method.streams_replies:
             replies = self._dispatcher.replies(method, self._headers, receive)
@@ -149,7 +150,7 @@ class InProcess(Driver):
 
     async def _sending(self, request: Any) -> tuple[Method, Receive]:
         self._stamp(request)
-        data = await self.compute(request.SerializeToString)
+        data: bytes = await self.compute(request.SerializeToString)
 
         async def receive() -> bytes:
             return data

@@ -25,7 +25,9 @@ class Exchange:
         self.verb: str = scope["method"]
         self.path: str = scope["path"]
         self.query: bytes = scope["query_string"]
-        self.headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
+        self.headers: dict[str, str] = {
+            name.decode(): value.decode("latin-1") for name, value in scope["headers"]
+        }
         self.reply_headers = list(_ALWAYS)
         self.streamed_type: str | None = None  # Set once a streamed response has begun.
         self.caller_has_gone = False

@@ -56,6 +56,7 @@ class Load:
         self._options = {name: values[-1] for name, values in _query(exchange, "mode").items()}
 
     async def answer(self) -> None:
+        await self._call.look_up()  # Now, as a key may have a quota of one call at a time.
         reply = await self._driver.upload(METHOD_OF[self._bulk], self._parts())
         self._exchange.add_header("nearwise-revision", reply.revision)
         await self._exchange.respond(encode({"value": reply.count}))
@@ -90,7 +91,7 @@ class Load:
         columns, is_spelt = await self._driver.compute(self._columns, block, size=len(block))
         if not columns:
             return []
-        members = {"edges": columns} if self._keys is _EDGE else columns
+        members = _as_edges(columns) if self._keys is _EDGE else columns
         try:
             steps = await self._call.start(members | self._options, is_spelt)
             step = await self._driver.finish(steps, until_write=True)
@@ -106,7 +107,7 @@ class Load:
                 rows.append(self._row(line, f"line {self._line_count:,}"))
         keys = self._first_keys if rows and self._first_keys else ()
         columns = {self._keys[key]: [row[key] for row in rows] for key in keys}
-        return columns, may_hold_spelt_values(block)
+        return columns, may_hold_spelt_values(block, columns)
 
     def _row(self, line: bytes, name: str) -> dict[str, Any]:
         row = decode_object(line, name)
@@ -130,6 +131,12 @@ class Load:
         fields = self._bulk.DESCRIPTOR.fields
         [name] = (field.name for field in fields if field.message_type is step.DESCRIPTOR)
         return [self._bulk(**{name: step})]
+
+
+def _as_edges(columns: dict[str, list[Any]]) -> dict[str, Any]:
+    if not columns.keys() >= {"source", "target"}:
+        raise InvalidInput("every line needs a source and a target")
+    return {"edges": list(zip(*(columns[key] for key in _EDGE if key in columns), strict=True))}
 
 
 def _query(exchange: Exchange, *known: str) -> dict[str, list[str]]:

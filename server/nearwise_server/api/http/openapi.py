@@ -48,11 +48,14 @@ def _body(route: Route) -> dict[str, Any]:
 
 
 def _operation(route: Route, verb: str) -> dict[str, Any]:
-    whole, line = result_schemas(route.result)
-    content = {} if route.streams else {JSON: {"schema": whole}}
-    if route.streams or line:
-        content[JSON_LINES] = {"schema": line or whole}
+    whole, line = result_schemas(route.result, is_matrix=route.name.endswith("matrix"))
+    # One type a call: generated clients would make a union of two, for every caller to narrow.
+    content = (
+        {JSON_LINES: {"schema": line or whole}} if route.streams else {JSON: {"schema": whole}}
+    )
     summary, _, description = (inspect.getdoc(route.function) or "").partition("\n\n")
+    if line and not route.streams:
+        description += f"\n\nWith `Accept: {JSON_LINES}`, the rows come as JSON lines."
     parameters: list[Any] = [{"$ref": f"#/components/parameters/{name}"} for name in _HEADERS]
     if route.owner:
         parameters.append({"name": "name", "in": "path", "required": True, "schema": _TEXT})
@@ -61,7 +64,7 @@ def _operation(route: Route, verb: str) -> dict[str, Any]:
         "operationId": "_".join(filter(None, words)),
         "tags": [route.owner or "client"],
         "summary": summary,
-        "description": description,
+        "description": description.strip(),
         "parameters": parameters,
         "responses": _responses(content),
     }

@@ -220,7 +220,7 @@ _LISTINGS: dict[type, Listing] = {
 }
 _ARRAY = Listing(
     "value",
-    schema_of(Floats)["items"],
+    _NUMBER,
     lambda detailed, span: plain(detailed.value[span]),
     count=lambda detailed: len(detailed.value),
     size=lambda detailed: detailed.value.size,
@@ -246,9 +246,10 @@ class Rendering:
     """One result, written at once if it is small and else a chunk at a time."""
 
     def __init__(self, result: Any) -> None:
-        is_array = type(result) is nw.Detailed and isinstance(result.value, np.ndarray)
-        self._listing = listing = _ARRAY if is_array else _listing_of(type(result))
-        self._result = result = _Counts(result) if type(result) is dict else result
+        kind: type = type(result)
+        is_array = kind is nw.Detailed and isinstance(result.value, np.ndarray)
+        self._listing = listing = _ARRAY if is_array else _listing_of(kind)
+        self._result = result = _Counts(result) if kind is dict else result
         self._count = self._size = listing.count(result) if listing else 0
         if listing and listing.size:
             self._size += listing.size(result)
@@ -315,7 +316,7 @@ def _read_details(kind: Any, data: bytes) -> Any:
 _known_details = functools.lru_cache(256)(_read_details)
 
 
-def result_schemas(annotation: Any) -> tuple[Schema, Schema | None]:
+def result_schemas(annotation: Any, *, is_matrix: bool = False) -> tuple[Schema, Schema | None]:
     """Returns the schema of a result, and that of one of its JSON lines if it has rows."""
     kind = typing.get_origin(annotation) or annotation
     if kind is nw.StoredItem:
@@ -324,7 +325,8 @@ def result_schemas(annotation: Any) -> tuple[Schema, Schema | None]:
     is_class = isinstance(kind, type)
     listing = _ARRAY if value == Floats else _listing_of(kind) if is_class else None
     if listing:
-        properties = {listing.name: _list(listing.row), **listing.attributes}
+        row = _list(listing.row) if is_matrix else listing.row
+        properties = {listing.name: _list(row), **listing.attributes}
     elif dataclasses.is_dataclass(kind):
         return schema_of(kind), None
     elif is_class and issubclass(kind, Handle):

@@ -1,7 +1,8 @@
 """Takes back as they were the values that results write as strings.
 
 A date, a wide integer and the key of an object are all strings in JSON. Where a resource's stored
-types would refuse a string, it is read as the type that is stored.
+types would refuse a string, it is read as the type that is stored. Filters need none of this, as
+the server compares strings with numbers and times.
 """
 
 import re
@@ -15,12 +16,11 @@ _SPELT_NUMBER = re.compile(rb'"-?(?:[0-9]{16,19}"|[0-9]{1,19}"\s*:|Infinity")')
 _SPELT_DATE = re.compile(rb'"[0-9]{4}-[0-9]{2}-[0-9]{2}[T "]')
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 _WIDE_DIGITS = 16
-_LOGIC = ("and", "or", "not")
 
 
-def may_hold_spelt_values(body: bytes) -> bool:
+def may_hold_spelt_values(body: bytes, members: Mapping[str, Any]) -> bool:
     """Says whether the stored types are worth a call to look up."""
-    return bool(_SPELT_NUMBER.search(body) or _SPELT_DATE.search(body))
+    return bool(_SPELT_NUMBER.search(body) or ("metadata" in members and _SPELT_DATE.search(body)))
 
 
 def _integer(text: str) -> int | str:
@@ -52,8 +52,6 @@ def with_stored_types(route: Route, members: dict[str, Any], info: Any) -> dict[
         role = route.forms[name].role if name in route.forms else None
         if name == "metadata":
             typed[name] = _fields(value, fields)
-        elif name == "where":
-            typed[name] = _filter(value, fields)
         elif role and _key_type(route, name, role, info) == "integer":
             typed[name] = {"key": _keys, "item": _features, "edges": _ends}[role](value)
     return typed
@@ -106,17 +104,3 @@ def _fields(value: Any, fields: Mapping[str, str], path: str = "") -> Any:
         return {key: _fields(each, fields, prefix + key) for key, each in value.items()}
     parse = _PARSERS.get(fields.get(path, ""))
     return _parsed(value, parse) if parse else value
-
-
-def _filter(where: Any, fields: Mapping[str, str]) -> Any:
-    if isinstance(where, list):
-        return [_filter(each, fields) for each in where]
-    if not isinstance(where, dict):
-        return where
-    typed = dict(where)
-    for key, test in where.items():
-        if key in _LOGIC:
-            typed[key] = _filter(test, fields)
-        elif parse := _PARSERS.get(fields.get(key, "")):
-            typed[key] = _parsed(test, parse)
-    return typed
