@@ -44,7 +44,7 @@ def run(bench: Bench) -> None:
 def served(url: str, workers: int) -> Iterator[nw.Client]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Serving(Path(folder), "--store", url, "--workers", str(workers)) as server,
+        Serving(Path(folder), "--workers", str(workers), store=url) as server,
         nw.connect(server.wait_ready()) as client,
     ):
         yield client

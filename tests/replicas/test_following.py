@@ -58,8 +58,8 @@ def test_fitted_measures_follow_the_other_server_s_writes(url, kind):
 @needs_ray
 def test_a_server_on_shards_follows_leads_and_rebuilds(url, tmp_path):
     model, random = Model(4, lambda n: f"é{n}"), np.random.default_rng(1)
-    options = ["--store", url, "--ray", "local", "--shards", "2"]
-    with served(url) as whole, Serving(tmp_path, *options) as server:
+    options = ["--ray", "local", "--shards", "2"]
+    with served(url) as whole, Serving(tmp_path, *options, store=url) as server:
         model.write(whole.create_collection("live"))
         with nw.connect(server.wait_ready(), timeout=120, retry_for=60) as sharded:
 

@@ -31,8 +31,8 @@ WITHOUT_WARM_UP = [
 OWN = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
 
 
-def refusal(*options):
-    command = [*NEARWISE, "serve", "--listen", "127.0.0.1:0", "--workers", "2", *options]
+def refusal(*options, listen="127.0.0.1:0"):
+    command = [*NEARWISE, "serve", "--listen", listen, "--workers", "2", *options]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     assert done.returncode == 1
     return done.stderr
@@ -77,8 +77,9 @@ def revision_seen(channel):
 def test_workers_share_a_port_and_a_kill_loses_nothing(store, tmp_path):
     with ExitStack() as stack:
         command = NEARWISE if isinstance(store, str) else WITHOUT_WARM_UP
-        options = "--store", store, "--workers", "2"
-        server = stack.enter_context(Serving(tmp_path, *options, command=command))
+        server = stack.enter_context(
+            Serving(tmp_path, "--workers", "2", store=store, command=command)
+        )
         address = server.wait_ready()
         first, second = listeners(server, address)
         client = stack.enter_context(nw.connect(address))
@@ -101,7 +102,7 @@ def test_workers_share_a_port_and_a_kill_loses_nothing(store, tmp_path):
             with pytest.raises(CannotStart, match="another server is using it"):
                 Sqlite(store)
         else:
-            assert "is the port free" in refusal("--store", store, "--listen", address)
+            assert "is the port free" in refusal("--store", store, listen=address)
             assert urlsplit(store).password not in server.log_text()
         workers = listeners(server, address)
         server.process.terminate()

@@ -44,9 +44,9 @@ def in_process(store, **settings):
 class Serving:
     """`nearwise serve` as a process. It may not be ready yet."""
 
-    def __init__(self, folder, *options, command=NEARWISE, **variables):
+    def __init__(self, folder, *options, store=None, command=NEARWISE, **variables):
         self._log = folder / "log"
-        address = ["--listen", "127.0.0.1:0", "--store", store_for(folder / "store")]
+        address = ["--listen", "127.0.0.1:0", "--store", store or store_for(folder / "store")]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, "serve", *address, *options],
