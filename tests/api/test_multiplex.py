@@ -256,3 +256,31 @@ def test_writes_that_share_a_commit_apply_once_each_and_fail_alone(server, chann
         expected = {n: ({f"word{n}": 1}, {"n": n}) for n in range(40) if n != 7}
         expected |= {50: ({"x": 1}, {"n": 0}), 100: ({"hit": 15}, {})}
         assert {each.id: (each.item, each.metadata) for each in docs.scan()} == expected
+
+
+def test_queries_with_their_own_filters_equal_a_batch_under_each_filter(server, channel):
+    """`search_many` gives each filter a plan of its own, where single searches share one."""
+    rng = random.Random(2)
+    with nw.connect(server.address, "root", None) as client:
+        docs = client.create_collection("a/shops", measure="bm25")
+        for first, count in ((0, 3000), (2900, 300), (7, 3)):
+            texts = [" ".join(rng.choices(WORDS, k=5)) for _ in range(count)]
+            shops = [rng.randrange(9) if rng.random() < 0.998 else 9 for _ in texts]
+            docs.upsert(range(first, first + count), texts, {"shop": shops})
+            asked = [(" ".join(rng.sample(WORDS, 2)), n % 11, 1 + n % 13) for n in range(44)]
+            calls = [
+                {
+                    "search": {
+                        "collection": docs.name,
+                        "item": {"text": text},
+                        "options": {
+                            "k": k,
+                            "where": {"condition": {"field": "shop", "eq": {"integer": shop}}},
+                        },
+                    }
+                }
+                for text, shop, k in asked
+            ]
+            for (text, shop, k), [reply] in zip(asked, multiplexed(channel, calls), strict=True):
+                hits = [(hit.id.integer, hit.score) for hit in reply.search.hits]
+                assert hits == list(docs.search_many([text], k, where={"shop": shop})[0])

@@ -55,9 +55,13 @@ class Selection:
     def count(self) -> int:
         return int(np.count_nonzero(self.mask))
 
+    @lazy
+    def bits(self) -> Array:
+        return np.packbits(self.mask, bitorder="little")
+
     @property
     def nbytes(self) -> int:
-        return self.mask.nbytes  # Its indexes are cached apart.
+        return self.mask.nbytes * 9 // 8  # With `bits`. Its indexes are cached apart.
 
 
 class Segment:

@@ -7,6 +7,7 @@ GreedyDual-Size order: first whatever is quickest to rebuild for its size, and l
 
 from __future__ import annotations
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -26,6 +27,7 @@ _Value = TypeVar("_Value")
 # filters do not fill the memory. A key that returns after being dropped is kept for good.
 _ON_PROBATION, _DROPPED_KEYS_REMEMBERED = 32, 1024
 _ENTRY_BYTES = 1024  # About what the Python objects of an entry take.
+_MAKINGS_A_CHECK = 8  # Reading the resident size takes longer than making a small value.
 _POLL_SECONDS = 0.1
 
 
@@ -44,7 +46,7 @@ class _Making(threading.local):
     sources: list[ref[_Entry[Any]]] | None = None
 
 
-_making = _Making()
+_making, _makings = _Making(), itertools.count()
 _caches: WeakSet[Cache[Any]] = WeakSet()
 _lock = threading.RLock()  # For changes to any cache. Never held on a hit, or while making.
 _inflation = 0.0  # The priority of the last victim. Later uses start from it, which ages the rest.
@@ -121,7 +123,8 @@ class Cache(Generic[_Value]):
             done.set()
 
     def _make(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
-        budget.make_room(0)  # Values too small to ask for their memory still add up.
+        if next(_makings) % _MAKINGS_A_CHECK == 0:
+            budget.make_room(0)  # Values too small to ask for their memory still add up.
         outer, started = _making.sources, time.perf_counter()
         sources = _making.sources = []
         try:

@@ -202,7 +202,7 @@ class OneOf(_ValueTest):
         if column.dtype == NUMBER:
             return np.isin(held, np.array([v for v in numbers if float(v) == v], np.float64))
         whole = [int(v) for v in numbers if -(2**63) <= v < 2**63 and int(v) == v]
-        return np.isin(held, np.array(whole, np.int64))
+        return held == whole[0] if len(whole) == 1 else np.isin(held, np.array(whole, np.int64))
 
     def _test_instants(self, microseconds: Ints) -> Bools:
         starts, stops = np.array(self._periods, np.int64).T

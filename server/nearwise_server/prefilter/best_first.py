@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearwise_server.core.arrays import Array, Bools, Codes, Floats
+from nearwise_server.core.arrays import Array, Bools, Bytes, Codes, Floats
 from nearwise_server.items.rows import Rows
 from nearwise_server.jit import simd_u16
 from nearwise_server.jit.decorators import helper, inline
@@ -31,6 +31,8 @@ class Candidates(NamedTuple):
     dot_factor: float
     size_factor: float
     size_shift: float  # Taken from every size, under a bound that is linear in the size.
+    # For queries with filters of their own: a row a filter, with a bit for each of `rows`.
+    passing: Bytes = np.empty((0, 0), np.uint8)
 
 
 class Tournament(NamedTuple):

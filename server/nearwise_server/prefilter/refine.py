@@ -37,6 +37,7 @@ class Rules(NamedTuple):
     only_later: bool  # Also leave out the ids before that one.
     excluded: Exclusions
     needs_all: bool  # Whether a full heap means that the search must start again with more room.
+    filters: Codes  # For each query its row of `Candidates.passing`. Empty if there are none.
 
 
 class Shortlist(NamedTuple):
@@ -83,6 +84,8 @@ class Scored(NamedTuple):
 @inline
 def _is_left_out(rules: Rules, heaps: Heaps, query: int, segment: Candidates, row: int) -> bool:
     if not (segment.allows_all or segment.allowed[row]):
+        return True
+    if len(rules.filters) and not segment.passing[rules.filters[query], row >> 3] >> (row & 7) & 1:
         return True
     own = rules.own_ids[query]
     if own == NO_ID and not len(rules.excluded.codes):

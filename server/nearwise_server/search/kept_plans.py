@@ -15,6 +15,8 @@ from nearwise_server.search.remote_snapshot import RemoteSnapshot
 # A plan is made again after this many queries, then after four times as many, and so on. By then
 # they may have repaid an index of a filter's rows, or fresh norms.
 _FIRST_RENEWAL, _GROWTH = 64, 4
+# Beyond these, an index of a filter's rows saves a query more than sharing a kernel call does.
+_MOST_SHARED_ENTRIES, _MOST_PASSED_OVER = 1 << 24, 100
 
 
 @dataclass(slots=True)
@@ -41,6 +43,20 @@ class KeptPlans:
     def is_fitted(self, measure: Measure) -> bool:
         """Says whether a measure's statistics are at hand, so that binding queries is quick."""
         return measure in self._fitted
+
+    def may_share_plan(self, options: SearchOptions) -> bool:
+        """Says whether a filter is best tested row by row, under the plan of no filter.
+
+        Otherwise it has a plan of its own, which may come to index the passing rows alone.
+        """
+        snapshot, where = self._snapshot, options.where
+        if where is None or not where.may_recur or options.boost is not None:
+            return False
+        if snapshot.dense or not snapshot.parts or snapshot.tally.entries > _MOST_SHARED_ENTRIES:
+            return False
+        largest = snapshot.parts[0].segment
+        passed_over = len(largest.items) / (largest.passing(where).count + 1)
+        return passed_over <= _MOST_PASSED_OVER
 
     def plan(
         self, scorer: Scorer, options: SearchOptions, key: Hashable | None, load: QueryStats

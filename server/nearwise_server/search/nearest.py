@@ -152,6 +152,7 @@ def _rules(plan: Plan, queries: Queries, k: int, only_later: bool) -> Rules:
         only_later,
         queries.excluded,
         plan.wanted.k is None and k < len(plan.snapshot),
+        queries.filters,
     )
 
 

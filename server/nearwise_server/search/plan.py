@@ -9,10 +9,11 @@ import numpy as np
 
 from nearwise_server.collection.boosts import Tier
 from nearwise_server.collection.ranking_fields import Groups, check_ranking_fields, most_hits
-from nearwise_server.collection.segments import LiveSegment, Selection
+from nearwise_server.collection.segments import LiveSegment, Segment, Selection
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Array, Bools, Bytes, Codes, Floats
 from nearwise_server.core.errors import InvalidInput
+from nearwise_server.items.filters import Where
 from nearwise_server.items.rows import NOT_BINARY, Rows
 from nearwise_server.measures import bounds
 from nearwise_server.measures.centred_space import root_of_weights
@@ -78,6 +79,15 @@ class Plan:
             plan._choose_segments()
         return plan
 
+    def with_filters(self, filters: Sequence[Where]) -> "Plan":
+        """Returns a plan under which each query also has a filter of its own, from among these."""
+        plan = copy(self)
+        plan.segments = [
+            segment._replace(passing=np.array([source.passing(each).bits for each in filters]))
+            for segment, source in zip(self.segments, self._sources, strict=True)
+        ]
+        return plan
+
     @property
     def nbytes(self) -> int:
         """The memory of the masks that may be its own."""
@@ -91,6 +101,7 @@ class Plan:
 
     def _choose_segments(self) -> None:
         self.stored: list[Side] = []  # The rows of each of `segments`.
+        self._sources: list[Segment] = []
         self._spaces: dict[int, CentredIndex] = {}  # By the identity of their indexes.
         self.segments = self._segments(self.load.queries)
         self.segment_types = [types_of(segment) for segment in self.segments]
@@ -182,6 +193,7 @@ class Plan:
                         )
                     )
                     self.stored.append(part.segment.side)
+                    self._sources.append(part.segment)
         return segments
 
     def _tiers(

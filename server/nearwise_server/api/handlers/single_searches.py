@@ -1,7 +1,7 @@
 """Searches of one query each, answered together though their options differ.
 
-They share one reading of the queries. Those that allow the same rows also share a plan and a run
-of the kernel, at the largest of their k, each with its own exclusions.
+They share one reading of the queries. Most also share a plan and a run of the kernel, at the
+largest of their k, each with its own filter and exclusions.
 """
 
 from collections.abc import Callable, Hashable
@@ -49,6 +49,7 @@ class _Options(NamedTuple):
 
     # Equal for options that differ only in exclusions and k, if the k are of about one size.
     likeness: Hashable
+    unfiltered_likeness: Hashable  # The same, if their filters may differ too.
 
 
 def answer_searches(
@@ -64,9 +65,11 @@ def answer_searches(
     if not plans.is_fitted(measure):
         require_thread()
     options = [_options_of(request.options) for request in requests]
-    groups: dict[Hashable, list[int]] = {}
+    groups: dict[tuple[bool, Hashable], list[int]] = {}
     for position, each in enumerate(options):
-        groups.setdefault(each.likeness, []).append(position)
+        shares = plans.may_share_plan(each.decoded)
+        likeness = each.unfiltered_likeness if shares else each.likeness
+        groups.setdefault((shares, likeness), []).append(position)
     ordered = [requests[position] for group in groups.values() for position in group]
     bound = bind(snapshot, measure, [_operand(ordered, collection)])
     [side], [own_ids] = bound.sides, bound.ids
@@ -74,21 +77,26 @@ def answer_searches(
     own_ids = np.full(len(side), NO_ID, np.int32) if own_ids is None else own_ids
     queries = Queries(side, own_ids, _exclusions(ordered, snapshot))
     replies: list[Any] = [None] * len(requests)
-    start = 0
-    for group in groups.values():
-        widest = max((options[i] for i in group), key=lambda each: each.decoded.k or 0)
-        asked, key = widest.decoded, (widest.likeness, widest.decoded.k)
+    start, blank = 0, pb.SearchResponse()
+    encode_computed(blank.computed, measure, version.revision)
+    for (shares, likeness), group in groups.items():
+        asked = max((options[i].decoded for i in group), key=lambda each: each.k or 0)
+        asked, key = replace(asked, where=None) if shares else asked, (likeness, asked.k)
         if (ids := among(requests[group[0]])) is not None:
             asked = replace(asked, among=ids)
         load = QueryStats(len(group), side.any_traits)
         plan = plans.plan(bound.scorer, asked, key if ids is None else None, load)
         own = queries.between(start, start + len(group))
+        if shares:
+            numbers: dict[Any, int] = {}
+            filters = [numbers.setdefault(options[i].decoded.where, len(numbers)) for i in group]
+            plan = plan.with_filters(list(numbers))
+            own = own._replace(filters=np.array(filters, np.int32))
         hits = _joined(list(search_planned(plan, len(group), own.between)))
-        blank = pb.SearchResponse()
-        encode_computed(blank.computed, measure, version.revision)
-        report_fields(blank.computed, asked.where, snapshot.schema)
         members = [(requests[i], options[i].decoded.k) for i in group]
         for position, reply in zip(group, _replies(blank, snapshot, hits, members), strict=True):
+            if where := options[position].decoded.where:
+                report_fields(reply.computed, where, snapshot.schema)
             replies[position] = reply
         start += len(group)
     return replies
@@ -108,7 +116,9 @@ def _decode_options(wire: bytes) -> _Options:
     decoded = decode_search_options(message)
     message.ClearField("k")
     size = None if decoded.k is None else max(decoded.k, _SMALL_K).bit_length()
-    return _Options(decoded, (message.SerializeToString(), size))
+    likeness = message.SerializeToString(), size
+    message.ClearField("where")
+    return _Options(decoded, likeness, (message.SerializeToString(), size))
 
 
 _cached_options = lru_cache(4096)(_decode_options)
