@@ -115,11 +115,12 @@ def served(
 ) -> Iterator[tuple[nw.Collection, dict[str, Driver]]]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Serving(Path(folder), "--workers", str(workers)) as server,
+        Serving(Path(folder), "--workers", str(workers), "--http", "127.0.0.1:0") as server,
         nw.connect(server.wait_ready()) as client,
     ):
         items = {"ids": range(len(texts)), "items": texts, "metadata": {"shop": shops}}
         docs = client.create_collection("docs", measure="bm25", **items)
+        http = server.process.stdout.readline().decode().strip().rpartition("/")[2]
         if workers > 1:
             yield docs, {f"Unary gRPC, {workers} workers": _grpc(client.address, "unary", 16)}
             return
@@ -130,6 +131,7 @@ def served(
                 "Threads": _threads(client.address),
                 "Unary gRPC": _grpc(client.address, "unary", 1),
                 "One stream from Go": _grpc(client.address, "stream", 1),
+                "HTTP": _http(http),
             },
         )
 
@@ -167,5 +169,17 @@ def _grpc(address: str, protocol: str, connections: int) -> Driver:
     def drive(queries: Queries, callers: int) -> Throughput:
         target = {"protocol": protocol, "address": address, "connections": connections}
         return drivers.goroutines([request(*each) for each in queries], callers, SECONDS, **target)
+
+    return drive
+
+
+def _http(address: str) -> Driver:
+    def drive(queries: Queries, callers: int) -> Throughput:
+        bodies = [
+            json.dumps({"item": text} | ({} if shop is None else {"where": {"shop": shop}}))
+            for text, shop in queries
+        ]
+        target = {"protocol": "http", "address": address, "path": "/v1/collections/docs/search"}
+        return drivers.goroutines(bodies, callers, SECONDS, **target)
 
     return drive

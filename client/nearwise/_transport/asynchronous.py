@@ -37,11 +37,10 @@ class Asyncio(GrpcDriver):
 
     async def close(self) -> None:
         self.closed = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
         for connection in list(self.pool.opened):
             await connection.channel.close()
+        # They end as gRPC reports their calls cancelled, which it must do while the loop runs.
+        await asyncio.gather(*self._tasks, return_exceptions=True)
         await asyncio.to_thread(self.on_close)
 
     async def run(self, steps: Steps[T], timeout: float | None, route: Route | None = None) -> T:
@@ -162,7 +161,7 @@ class Asyncio(GrpcDriver):
         survey, worker = self.pool.survey(), None
         options = {"timeout": SURVEY_TIMEOUT, "metadata": self.settings.headers}
         with suppress(StopIteration):
-            while True:
+            while not self.closed:
                 connection, worker = survey.send(worker), None
                 with suppress(grpc.RpcError):
                     ask = connection.caller(GET_WORKER)
