@@ -6,7 +6,7 @@ from typing import Any
 from nearwise._errors import InvalidInput
 from nearwise._inputs.fields import fill, write_measure
 from nearwise._inputs.foreign import is_scipy
-from nearwise._inputs.item import write_item
+from nearwise._inputs.item import is_number_list, write_item
 from nearwise._inputs.items import as_rows, one_item, refuse_rising_integers
 from nearwise._inputs.keys import Keys, as_keys, one_key
 from nearwise._inputs.options import Analyzer
@@ -43,13 +43,16 @@ def _request(
 def _with_items(request: Any, left: ItemLike, right: ItemLike, measure: str) -> Any:
     if measure == "tanimoto":
         refuse_rising_integers([left], [right])
-    for name, item in (("left", left), ("right", right)):
-        items = getattr(request, name).items
-        if is_scipy(item) or measure == "gower":
-            one_item(item, name, records=measure == "gower").write(items, slice(0, 1))
-        else:
-            write_item(items.plain.add(), item, name)
+    _write_one(request.left, left, "left", is_record=measure == "gower")
+    _write_one(request.right, right, "right", is_record=measure == "gower")
     return request
+
+
+def _write_one(operand: items_pb2.Operand, item: ItemLike, field: str, is_record: bool) -> None:
+    if is_scipy(item) or is_record:
+        one_item(item, field, records=is_record).write(operand.items, slice(0, 1))
+    else:
+        write_item(operand.items.plain.add(), item, field)
 
 
 def _rows(items: ItemsLike, field: str, measure: str) -> Rows:
@@ -212,3 +215,15 @@ class StoredComparisons(CollectionHandle[D]):
         """Splits the score of two stored items into each feature's contribution."""
         request = _request(pb.ExplainRequest, measure, parameters, collection=self.name)
         return Explanation((yield _with_ids(request, left, right)))
+
+    @operation
+    def explain_hit(
+        self, /, item: ItemLike, id: Key, measure: str | None = None, **parameters: Any
+    ) -> Steps[Explanation]:
+        """Splits by feature the score that `search(item)` gives the stored item `id`."""
+        if is_number_list(item) and not self._holds_records:
+            yield from self._check_number_lists("item")
+        request = _request(pb.ExplainRequest, measure, parameters, collection=self.name)
+        _write_one(request.left, item, "item", self._holds_records)
+        one_key(id, "id").write(request.right.ids)
+        return Explanation((yield request))
