@@ -1,6 +1,7 @@
 # Installs a wheel and a git URL of this checkout, each elsewhere, and runs the demo from each.
 set -euo pipefail
 checkout=$PWD
+console=nearwise_server/api/http/console
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -12,4 +13,5 @@ for source in "$PWD"/nearwise-*.whl "git+file://$checkout"; do
     python -m venv --clear venv
     venv/bin/pip install --quiet --no-compile "$source"
     venv/bin/nearwise demo
+    diff -r "$checkout/server/$console" venv/lib/python*/site-packages/"$console"
 done

@@ -14,13 +14,14 @@ from pathlib import Path
 from nearwise._errors import Error, Unavailable
 
 _READY = "listening on "
+_HTTP_READY = "HTTP on "
 _STOP_SECONDS = 30
 
 
 class PrivateServer:
     """A child process on a loopback port, behind a random key. It ends when its stdin closes."""
 
-    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+    def __init__(self, path: str | os.PathLike[str] | None, *, http: bool = False) -> None:
         if importlib.util.find_spec("nearwise_server") is None:
             raise Error(
                 "nw.local() needs the server, which nearwise-client leaves out. Install the "
@@ -30,7 +31,7 @@ class PrivateServer:
         store = Path(temporary or path or "").absolute()
         self.api_key = secrets.token_urlsafe(32)
         process = subprocess.Popen(
-            _command(store),
+            _command(store) + (["--http", "127.0.0.1:0"] if http else []),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, "NEARWISE_API_KEY": self.api_key},
@@ -49,6 +50,7 @@ class PrivateServer:
             self._finalize()
             raise Unavailable(f"the private server on {store} did not start; see its error above")
         self.address = line.removeprefix(_READY).strip()
+        self.url = process.stdout.readline().removeprefix(_HTTP_READY).strip() if http else None
 
     def close(self) -> None:
         self._finalize()

@@ -1,9 +1,18 @@
 """`nearwise demo`: a short tour, in which every answer comes from a real server."""
 
+import signal
+import sys
+import threading
+import webbrowser
+from contextlib import closing, suppress
+from typing import Annotated
+
 import typer
 
 import nearwise as nw
+from nearwise._private_server import PrivateServer
 from nearwise_cli.output import progress, show
+from nearwise_cli.sample_data import load_samples
 
 _BASKETS = {
     "ann": {"bread", "butter", "jam", "tea"},
@@ -34,12 +43,19 @@ _ROADS = [
 ]
 
 
-def demo() -> None:
+def demo(
+    console: Annotated[
+        bool, typer.Option("--console", help="Open the web console on sample data instead.")
+    ] = False,
+) -> None:
     """Try sets, text, distributions and a graph on a private server.
 
     Example: nearwise demo
     """
     typer.echo("Starting a private server. The first run also compiles its search code.")
+    if console:
+        _serve_console()
+        return
     with nw.local() as client:
         for tour in _sets, _text, _distributions, _graph:
             tour(client)
@@ -48,6 +64,20 @@ def demo() -> None:
         "  nearwise load articles articles.csv --text body\n"
         '  nearwise search articles --text "what you are looking for"'
     )
+
+
+def _serve_console() -> None:
+    # Ending by an exception lets the server's temporary folder be removed.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with closing(PrivateServer(None, http=True)) as server:
+        with nw.connect(server.address, server.api_key, None) as client, progress("Loading"):
+            load_samples(client)
+        # A browser sends no fragment to a server, and the console takes the key out of it.
+        link = f"{server.url}/#/?key={server.api_key}"
+        with suppress(KeyboardInterrupt):
+            typer.echo(f"The console is at {link}\nPress Ctrl-C to stop it and discard its data.")
+            webbrowser.open(link)
+            threading.Event().wait()
 
 
 def _heading(text: str) -> None:

@@ -12,6 +12,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m nearwise_server", description=__doc__)
     parser.add_argument("--listen", required=True, metavar="HOST:PORT")
     parser.add_argument("--store", required=True, metavar="DIR|URL")
+    parser.add_argument("--http", metavar="HOST:PORT")
     parser.add_argument("--private", action="store_true", help="exit when stdin closes")
     parser.add_argument("--ray", default=os.environ.get("NEARWISE_RAY"), metavar="ADDRESS")
     parser.add_argument("--shards", default=os.environ.get("NEARWISE_SHARDS") or None, type=int)
