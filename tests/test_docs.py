@@ -2,7 +2,8 @@
 
 A page's blocks run in order, in an empty folder that has a link to `examples/`, against a server
 with no data. That server takes the place of `localhost:50051` and `127.0.0.1:50051`, and
-NEARWISE_SERVER names it. The words after a block's opening fence say what to do with it:
+NEARWISE_SERVER names it. Its HTTP takes the place of port 8080.
+The words after a block's opening fence say what to do with it:
 
 python              Run it. A page's blocks share their variables, and import what they use.
 sh                  Run it with bash, stopping at the first failure. Three kinds of command are not
@@ -30,7 +31,7 @@ from pathlib import Path
 import pytest
 
 import nearwise as nw
-from tools.with_server import serving
+from tools.with_server import serving_with_http
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,9 +47,14 @@ git() {{ :; }}; pip() {{ :; }}; docker() {{ :; }}
 
 
 @pytest.fixture(scope="module")
-def address(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("store")) as listening:
+def addresses(tmp_path_factory):
+    with serving_with_http(tmp_path_factory.mktemp("store")) as listening:
         yield listening
+
+
+@pytest.fixture
+def address(addresses):
+    return addresses[0]
 
 
 @pytest.fixture
@@ -97,16 +103,18 @@ def matches(expected, printed):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_block_runs(page, address, page_folder):
+def test_every_block_runs(page, addresses, page_folder):
+    address, url = addresses
     text, variables, printed = page.read_text(), {"__name__": "__main__"}, None
     for block in FENCED.finditer(text):
         where = f"{page.name}:{len(text[: block.start()].splitlines()) + 1}"
         body = textwrap.dedent(block["body"])
+        code = aimed_at(address, re.sub(r"(http://)?localhost:8080", url, body))
         match block["words"].replace("=", " ").split():
             case ["python"]:
-                printed = run_python(aimed_at(address, body), where, variables)
+                printed = run_python(code, where, variables)
             case ["sh"]:
-                printed = run_shell(aimed_at(address, body), where)
+                printed = run_shell(code, where)
             case ["text", "output"]:
                 assert matches(body, printed), f"{where}: it printed\n{printed}"
             case [_, "file", name]:

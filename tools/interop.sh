@@ -12,6 +12,9 @@ done
     diff expected.txt -
 echo "TypeScript gives the known answers"
 
+(cd http && npm install --silent --no-package-lock --no-audit && npm start --silent)
+echo "TypeScript over HTTP gives the known answers"
+
 go/run.sh | diff expected.txt -
 echo "Go gives the known answers"
 

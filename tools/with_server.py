@@ -1,5 +1,9 @@
-"""Runs a command beside a throwaway server on loopback, whose address is in NEARWISE_SERVER."""
+"""Runs a command beside a throwaway server on loopback, whose address is in NEARWISE_SERVER.
 
+NEARWISE_URL is where it serves HTTP.
+"""
+
+import itertools
 import os
 import subprocess
 import sys
@@ -12,9 +16,21 @@ from pathlib import Path
 @contextmanager
 def serving(store: Path | str, listen: str = "127.0.0.1:0") -> Iterator[str]:
     """Runs a server that needs no API key, and gives its address."""
-    options = ["--listen", listen, "--store", str(store), "--private"]
+    with _announcing(store, "--listen", listen) as addresses:
+        yield next(addresses)
+
+
+@contextmanager
+def serving_with_http(store: Path | str) -> Iterator[tuple[str, str]]:
+    """As `serving`, and also gives its URL."""
+    with _announcing(store, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0") as addresses:
+        yield next(addresses), next(addresses)
+
+
+@contextmanager
+def _announcing(store: Path | str, *options: str) -> Iterator[Iterator[str]]:
     with subprocess.Popen(
-        [sys.executable, "-m", "nearwise_server", *options],
+        [sys.executable, "-m", "nearwise_server", *options, "--store", str(store), "--private"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env={name: value for name, value in os.environ.items() if name != "NEARWISE_API_KEY"},
@@ -24,12 +40,13 @@ def serving(store: Path | str, listen: str = "127.0.0.1:0") -> Iterator[str]:
         announcement = process.stdout.readline()
         if not announcement:
             raise RuntimeError("the server did not start; see its error above")
-        yield announcement.split()[-1]
+        yield (line.split()[-1] for line in itertools.chain([announcement], process.stdout))
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as store, serving(store) as address:
-        status = subprocess.call(sys.argv[1:], env={**os.environ, "NEARWISE_SERVER": address})
+    with tempfile.TemporaryDirectory() as store, serving_with_http(store) as (address, url):
+        variables = {"NEARWISE_SERVER": address, "NEARWISE_URL": url}
+        status = subprocess.call(sys.argv[1:], env=os.environ | variables)
     sys.exit(status)
 
 
