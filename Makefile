@@ -10,7 +10,7 @@ PIN := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-head
 # The tests start many servers, and each would compile all of its Python again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test scale lint proto baseline bench soak fuzz interop light installs pins clean
+.PHONY: run test console scale lint proto baseline bench soak fuzz interop light installs pins clean
 
 run: .venv/ready
 	$(BIN)/nearwise serve --http 127.0.0.1:8080 $(ARGS)
@@ -19,6 +19,10 @@ run: .venv/ready
 test: .venv/ready
 	$(BIN)/python -m nearwise_server.app.warm_up
 	$(BIN)/pytest $(PARALLEL) $(ARGS)
+
+# Also needs `chromium` on PATH: see docs/console.md.
+console: .venv/ready
+	$(BIN)/pytest tests/console $(ARGS)
 
 # Also needs PostgreSQL's server programs: see docs/scaling.md.
 scale: .venv-scale/ready
