@@ -101,7 +101,7 @@ export function compare(screen) {
     h("a", { href: address("compare", each), "aria-current": each === name && "page" }, each);
   const isDistribution = name === "distributions";
   const side = (label, name) =>
-    field(`${label}: ${sort.hint}`, h("textarea", { name, rows: isDistribution ? 4 : 2 }), "wide");
+    field(`${label} (${sort.hint})`, h("textarea", { name, rows: isDistribution ? 4 : 2 }), "wide");
   const fields = [side("Left", "left"), side("Right", "right")];
   if (isDistribution)
     fields.push(

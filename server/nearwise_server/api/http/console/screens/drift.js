@@ -26,9 +26,9 @@ function columnCard(column) {
   const figures = `score ${score(column.score)} · adjusted p ${score(column.adjusted_p_value)}`;
   return card(
     column.name,
-    h("span.chip", { class: column.drifted ? "chip moved" : "chip" }, column.verdict),
+    h("span", { class: column.drifted ? "chip moved" : "chip" }, column.verdict),
     h("p.muted", figures, of_lengths && " · bins are lengths"),
-    column.drifted && h("p", column.change),
+    ["added", "removed", "retyped"].includes(column.verdict) && h("p", column.change),
     column.news && h("p", column.news),
     rows.length > 0 && pairedBars(["Before", "After"], rows, percent),
   );

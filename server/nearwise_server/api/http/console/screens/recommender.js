@@ -27,7 +27,8 @@ async function results(info, values, signal) {
 
   function ranked(title, note, { hits, details }) {
     const list = ranking(hits, ({ id, metadata, popular, because }) => [
-      [link(id), chips(metadata), popular && h("span.chip.moved", "popular")],
+      [link(id), popular && h("span.chip.moved", "popular")],
+      h("p", chips(metadata)),
       because?.length > 0 && h("p.muted", `Because of ${because.join(", ")}`),
     ]);
     return card(title, note, filterWarnings(details), hits.length ? list : notice("No item is left."));
@@ -37,8 +38,8 @@ async function results(info, values, signal) {
     if (user === undefined) return card("History", "", notice("Name a user to see their history."));
     const { events } = await ask("history", { user, k: LATEST_EVENTS });
     const rows = events.map(({ item, metadata, liked, time }) => {
-      const title = h("span", link(item), chips(metadata), !liked && h("span.chip.moved", "not liked"));
-      return h("li", h("div.title", title, h("span.muted", when(time))));
+      const title = h("span", link(item), !liked && h("span.chip.moved", "not liked"));
+      return h("li", h("div.title", title, h("span.muted", when(time))), h("p", chips(metadata)));
     });
     const body = rows.length ? h("ul.hits", rows) : notice("This user has no events.");
     return card("History", rows.length === LATEST_EVENTS ? `the latest ${rows.length}` : "latest first", body);
