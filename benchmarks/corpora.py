@@ -14,8 +14,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from nearwise_server.core.arrays import offsets_of
 
 QUERIES = 2000
-# The words of Nearwise's default analyser, on text in Latin script.
-WORDS = r"(?u)\w+"
+# The words of Nearwise's default analyser, on text in Latin script. C++ and C# keep their signs.
+WORDS = r"(?u)\b[A-Za-z](?:\+\+|#)|\w+"
 
 
 @dataclass

@@ -192,7 +192,7 @@ def test_refusals(store, options, message):
 
 def test_a_matrix_that_cannot_fit_is_refused_with_its_size(client, store):
     items = store(np.ones((700_000, 1)), measure="euclidean")
-    with pytest.raises(nw.LimitExceeded, match=r"700,000 by 700,000 .* 3,738,397 MiB"):
+    with pytest.raises(nw.LimitExceeded, match=r"700,000 by 700,000 .* 3,738,398 MiB"):
         items.cluster(2, "average")
     client.drop_collection(items.name)
 

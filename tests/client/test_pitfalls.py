@@ -31,7 +31,7 @@ def films(client, name):
         (lambda films: films.search(RATINGS["film"].value_counts()), "column.to_dict()"),
         (lambda films: films.search(id=1, top_k=3), "use 'k'"),
         (lambda films: films.search(id=1, name="jaccard"), "no parameter 'name'"),
-        (lambda films: films.join(k=1, within=None), "'within'; the choices are"),
+        (lambda films: films.join(k=1, inside=None), "'inside'; the choices are"),
         (lambda films: films.search(id=1, where=pl.col("year") == 1), "where takes dicts"),
     ],
 )
