@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from weakref import WeakSet
 
 import numpy as np
 import psutil
@@ -41,6 +42,13 @@ def test_the_limit_of_any_cgroup_is_seen(tmp_path, membership, files):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
     assert available_bytes(tmp_path) == 300
+
+
+@pytest.fixture(autouse=True)
+def no_other_calls(monkeypatch):
+    """The budget belongs to the process, so it remembers the calls of earlier tests."""
+    monkeypatch.setattr(budget, "_promises", {})
+    monkeypatch.setattr(budget, "_holders", WeakSet())
 
 
 @pytest.fixture

@@ -41,6 +41,10 @@ def fill_and_empty(disk, padding, has_workers):
         wait_until(lambda: is_written(catalog, append(8, padding=300_000)), 20)
     with closing(Catalog(folder, [LIST])) as catalog:
         assert values(catalog, "kept") == (7, 8)
+        # The write needed only some of the room, so the stop may have cut the sweep short.
+        catalog.replica.maintenance.stop()
+        while catalog.replica.store.sweep():
+            pass
     assert shutil.disk_usage(disk).free > 0
     shutil.rmtree(folder)
     (disk / "other").unlink()

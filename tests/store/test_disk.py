@@ -99,4 +99,4 @@ def test_on_a_full_disk_it_starts_and_reads_and_a_drop_makes_room(tmp_path):
         pytest.skip("it needs Linux's user namespaces")
     command = [*private, sys.executable, "-m", "tests.store.full_disk", tmp_path]
     root = Path(__file__).parents[2]
-    subprocess.run(command, check=True, cwd=root, env=os.environ, timeout=120)
+    subprocess.run(command, check=True, cwd=root, env=os.environ, timeout=300)
