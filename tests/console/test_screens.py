@@ -201,7 +201,7 @@ def test_two_files_give_a_drift_report(page, tmp_path):
 @pytest.mark.parametrize(
     ("path", "params", "label"),
     [
-        ("collections/notes", {"q": TEXTS[A], "measure": "kl"}, "explain_hit · notes · kl"),
+        ("collections/notes", {"q": MARKUP, "measure": "kl"}, "explain_hit · notes · kl"),
         ("collections/sets", {"by": "id", "q": WIDE}, "explain · sets · jaccard"),
         ("compare/sets", {"left": f"{A}, {B}", "right": A}, "explain · dice"),
     ],
