@@ -31,6 +31,7 @@ _BY_OWNER = {
 _BY_METHOD = {
     "search": {"item": "tea jam", "with_metadata": True, "with_text": True},
     "search_many": {"ids": [1, 2], "k": 3},
+    "explain_hit": {"item": "tea jam", "id": 1},
     "delete": {"where": {"n": 1}},
     "join": {"k": 2, "with_metadata": True},
     "iter_join": {"threshold": 0.5},
@@ -75,7 +76,7 @@ def path_of(route, name):
 
 def arguments_of(route, name):
     known = _BY_OWNER[route.owner] | {"name": name}
-    required = {argument: known[argument] for argument in route.required}
+    required = {argument: known[argument] for argument in route.required if argument in known}
     return required | _BY_METHOD.get(route.name, {}) | _BY_ROUTE.get((route.owner, route.name), {})
 
 
