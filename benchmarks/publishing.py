@@ -32,7 +32,7 @@ def publish() -> None:
     headlines = [
         _headline(title, row)
         for title, (job, data) in HEADLINES.items()
-        for row in [row for row in every_row if row.job == job and re.search(data, row.data)][:1]
+        for row in _matching(every_row, job, data)[:1]
     ]
     header = ["Job", "Data", "Nearwise", "Strongest peer", "Times faster"]
     _fill(ROOT / "README.md", _table(header, headlines[:README_ROWS]))
@@ -44,6 +44,10 @@ def publish() -> None:
         if rows
     ]
     _fill(ROOT / "docs/benchmarks.md", _machine() + "\n" + "".join(sections))
+
+
+def _matching(rows: list[Result], job: str, data: str) -> list[Result]:
+    return [row for row in rows if re.fullmatch(job, row.job) and re.search(data, row.data)]
 
 
 def _headline(title: str, row: Result) -> list[str]:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from nearwise_server.core.cache import Cache, evict
+from nearwise_server.core.evicting_cache import Cache, evict
 
 MIB = 1 << 20
 

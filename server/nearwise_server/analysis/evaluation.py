@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from nearwise_server.analysis.distances import as_distances, best_score, score_matrix
-from nearwise_server.analysis.laws import Violation, definiteness, violations
 from nearwise_server.analysis.members import check_distinct, live_ids
+from nearwise_server.analysis.metric_axioms import Violation, definiteness, violations
 from nearwise_server.analysis.query_sample import (
     Neighbours,
     QuerySample,

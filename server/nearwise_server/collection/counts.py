@@ -10,7 +10,7 @@ import numpy as np
 from nearwise_server.collection.items import Items
 from nearwise_server.core.arrays import Codes
 from nearwise_server.items.rows import TRAITS
-from nearwise_server.measures.journal import Journal
+from nearwise_server.measures.recent_writes import Journal
 
 
 @dataclass(frozen=True, eq=False)

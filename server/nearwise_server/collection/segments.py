@@ -16,7 +16,7 @@ from nearwise_server.collection.boosts import Boosts
 from nearwise_server.collection.items import Items, concatenate_items
 from nearwise_server.collection.ranking_fields import Groups
 from nearwise_server.core.arrays import Array, Bools, Codes, Ints
-from nearwise_server.core.cache import Cache
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.core.lazy import lazy
 from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import spans

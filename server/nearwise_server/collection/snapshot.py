@@ -27,11 +27,11 @@ from nearwise_server.items.attributes import Attributes
 from nearwise_server.items.batch import Names
 from nearwise_server.items.coding import FeatureSpace
 from nearwise_server.items.filters import Where
-from nearwise_server.items.layout import Layout
+from nearwise_server.items.layout import ItemLayout
 from nearwise_server.items.rows import NO_FEATURES, NO_ROWS, TRAITS, Describe, Rows
 from nearwise_server.measures.fitting import fit
-from nearwise_server.measures.journal import Journal
 from nearwise_server.measures.measure import Measure
+from nearwise_server.measures.recent_writes import Journal
 from nearwise_server.measures.scorer import Scorer, Side
 from nearwise_server.measures.statistics import LocalShares, Shares, Statistics
 
@@ -58,8 +58,8 @@ class Snapshot:
         return self.width or len(self.vocabulary)
 
     @property
-    def layout(self) -> Layout:
-        return Layout(self.dense, self.width, self.attributes)
+    def layout(self) -> ItemLayout:
+        return ItemLayout(self.dense, self.width, self.attributes)
 
     @property
     def shares(self) -> Shares:

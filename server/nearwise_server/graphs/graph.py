@@ -12,7 +12,7 @@ from nearwise_server.core.arrays import Codes
 from nearwise_server.core.errors import NotFound, quote
 from nearwise_server.core.hashing import ABSENT
 from nearwise_server.core.keys import NO_KEYS, KeyIndex, Keys
-from nearwise_server.graphs.index.slot import IndexSlot
+from nearwise_server.graphs.index.build_state import IndexSlot
 from nearwise_server.graphs.structure.edges import NO_EDGES, NO_NODES, Edges, Nodes
 from nearwise_server.graphs.structure.network import Network
 from nearwise_server.graphs.traversal.scratch import Scratch, ScratchPool

@@ -11,7 +11,7 @@ from nearwise_server.measures.smoothing import Smoothing, proportions_refusal
 
 
 @dataclass(frozen=True)
-class Method:
+class Estimation:
     estimator: str = "plugin"  # Or "miller_madow" or "shrinkage".
     normalize: str = "none"  # Or "nmi" or "ami".
     smoothing: Smoothing = Smoothing("none")  # noqa: RUF009 - it is frozen.

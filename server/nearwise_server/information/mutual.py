@@ -9,7 +9,7 @@ from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.parallel import check_cancelled, in_parallel, spans
 from nearwise_server.information.chance import expected_variation
 from nearwise_server.information.joint import Joint, Variable, tabulate
-from nearwise_server.information.method import Method
+from nearwise_server.information.method import Estimation
 
 # A chunk of about this many observations takes a few milliseconds.
 _OBSERVATIONS_A_CHUNK = 1 << 22
@@ -17,7 +17,7 @@ _OBSERVATIONS_A_CHUNK = 1 << 22
 _OBSERVATIONS_A_PAIR, _OBSERVATIONS_A_CELL = 1 << 15, 32
 
 
-def of_table(table: Floats, method: Method) -> float:
+def of_table(table: Floats, method: Estimation) -> float:
     """Returns the mutual information of joint counts or probabilities."""
     _check_cells(table, np.isfinite(table) & (table >= 0), "must be finite and not negative")
     if method.needs_counts:
@@ -45,7 +45,7 @@ def _check_cells(table: Floats, good: Bools, rule: str) -> None:
         )
 
 
-def of_variables(x: Variable, y: Variable, method: Method) -> float:
+def of_variables(x: Variable, y: Variable, method: Estimation) -> float:
     """Returns the mutual information of paired observations."""
     if len(x.codes) != len(y.codes):
         raise InvalidInput(f"x has {len(x.codes)} observations, but y has {len(y.codes)}")
@@ -56,7 +56,7 @@ def of_variables(x: Variable, y: Variable, method: Method) -> float:
     return _of_joint(Joint.of_variables(x, y), method)
 
 
-def of_all_pairs(variables: list[Variable], method: Method) -> Floats:
+def of_all_pairs(variables: list[Variable], method: Estimation) -> Floats:
     """Returns the symmetric matrix of the variables' mutual information."""
     matrix = np.empty((len(variables), len(variables)))
     if not variables:
@@ -75,7 +75,7 @@ def of_all_pairs(variables: list[Variable], method: Method) -> Floats:
     return matrix
 
 
-def _of_joint(joint: Joint, method: Method) -> float:
+def _of_joint(joint: Joint, method: Estimation) -> float:
     """Works from the information I and the variation V = H(x|y) + H(y|x).
 
     As H(x) + H(y) = 2 I + V, the normalised forms need no difference of entropies. That keeps
@@ -115,7 +115,7 @@ def _surprise(weights: Floats, groups: Ints, group_totals: Floats) -> Floats:
     return np.log1p(rest, out=rest)
 
 
-def _corrections(joint: Joint, total: float, method: Method) -> tuple[float, float]:
+def _corrections(joint: Joint, total: float, method: Estimation) -> tuple[float, float]:
     """Returns what Miller and Madow's (occupied - 1) / 2n in each entropy adds to I and to V."""
     if method.estimator != "miller_madow":
         return 0.0, 0.0

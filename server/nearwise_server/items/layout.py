@@ -10,7 +10,7 @@ from nearwise_server.items.records import record_rows
 from nearwise_server.items.rows import Describe, Rows
 
 
-class Layout(NamedTuple):
+class ItemLayout(NamedTuple):
     dense: bool
     width: int  # Of vectors, or 0 until one has fixed it.
     attributes: Attributes | None  # The columns of records, which are dense.
@@ -19,18 +19,22 @@ class Layout(NamedTuple):
 class Coded(NamedTuple):
     rows: list[Rows]  # One a batch.
     space: FeatureSpace
-    layout: Layout  # With whatever the batches have fixed.
+    layout: ItemLayout  # With whatever the batches have fixed.
 
 
 def code_batches(
-    batches: list[tuple[Batch, Describe]], layout: Layout, vocabulary: KeyIndex, *, keep_zeros: bool
+    batches: list[tuple[Batch, Describe]],
+    layout: ItemLayout,
+    vocabulary: KeyIndex,
+    *,
+    keep_zeros: bool,
 ) -> Coded:
     """Turns batches into rows of one layout. The vocabulary is not changed."""
     if layout.attributes is not None:
         rows, attributes, space = record_rows(batches, layout.attributes, vocabulary)
-        return Coded(rows, space, Layout(True, len(attributes), attributes))
+        return Coded(rows, space, ItemLayout(True, len(attributes), attributes))
     if not layout.dense:
         return Coded(*sparse_rows(batches, vocabulary, keep_zeros=keep_zeros), layout)
     rows = [dense_rows(batch, layout.width, describe) for batch, describe in batches]
     width = layout.width or next((batch.width or 0 for batch, _ in batches if len(batch)), 0)
-    return Coded(rows, FeatureSpace(vocabulary, NO_KEYS), Layout(True, width, None))
+    return Coded(rows, FeatureSpace(vocabulary, NO_KEYS), ItemLayout(True, width, None))

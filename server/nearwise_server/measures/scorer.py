@@ -23,9 +23,9 @@ from nearwise_server.items.rows import (
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.definition import score_pairs
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.journal import Journal
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.pair import new_pair
+from nearwise_server.measures.recent_writes import Journal
 from nearwise_server.measures.registry import Family
 from nearwise_server.measures.smoothing import proportions_refusal
 

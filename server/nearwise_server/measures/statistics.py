@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from nearwise_server.core.arrays import Bools, Codes, Floats
-from nearwise_server.core.cache import Cache
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.core.lazy import lazy
 from nearwise_server.items.rows import Rows
-from nearwise_server.measures.journal import Journal, Mark
 from nearwise_server.measures.moments import Block, Moments
+from nearwise_server.measures.recent_writes import Journal, Mark
 
 _Result = TypeVar("_Result")
 

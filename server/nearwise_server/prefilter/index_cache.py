@@ -3,12 +3,12 @@
 from collections.abc import Hashable
 
 from nearwise_server.core.arrays import Ints
-from nearwise_server.core.cache import Cache
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.items.rows import Rows
 from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.journal import Journal
+from nearwise_server.measures.recent_writes import Journal
 from nearwise_server.prefilter.dense_distances import CentredEntry, CentredIndex
 from nearwise_server.prefilter.index import build_index, resized
 from nearwise_server.prefilter.staleness import Kept, Usable, kind_for

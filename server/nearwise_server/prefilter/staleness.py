@@ -19,7 +19,7 @@ from nearwise_server.jit.decorators import kernel
 from nearwise_server.measures import bounds
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.formula import Formula
-from nearwise_server.measures.journal import Journal, Mark
+from nearwise_server.measures.recent_writes import Journal, Mark
 from nearwise_server.prefilter.index import SegmentIndex
 
 # Stale numbers loosen the bounds. Past these ratios, renewing them costs less than the extra rows.

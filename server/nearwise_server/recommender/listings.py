@@ -12,8 +12,8 @@ from nearwise_server.collection.items import Items
 from nearwise_server.collection.segments import LiveSegment
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Array, Bools, Codes, Floats, Ints
-from nearwise_server.core.cache import Cache
 from nearwise_server.core.errors import quote
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.core.keys import KeyIndex, Keys
 from nearwise_server.items import metadata
 from nearwise_server.items.filters import Where

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from weakref import WeakSet
 
 from nearwise_server.collection.snapshot import Snapshot
-from nearwise_server.core.cache import Cache
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.measures.measure import Measure
 from nearwise_server.measures.scorer import Scorer
 from nearwise_server.ranking.options import SearchOptions

@@ -7,7 +7,7 @@ from nearwise_server.core.arrays import Codes
 from nearwise_server.core.errors import InvalidInput
 from nearwise_server.core.keys import KeyIndex, Keys
 from nearwise_server.items.batch import Batch, first_names
-from nearwise_server.items.layout import Coded, Layout, code_batches
+from nearwise_server.items.layout import Coded, ItemLayout, code_batches
 from nearwise_server.items.rows import Describe
 from nearwise_server.measures import formula as f
 from nearwise_server.measures.fitting import check_reads_records, fit
@@ -24,7 +24,7 @@ class Operand:
 
 
 @dataclass(frozen=True)
-class Bound:
+class BoundOperands:
     """Operands that are ready to be scored."""
 
     scorer: Scorer
@@ -32,7 +32,7 @@ class Bound:
     ids: list[Codes | None]  # The id codes of each operand that is stored.
 
 
-def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -> Bound:
+def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -> BoundOperands:
     inline = {
         position: (operand.source, _describer(operand.noun, operand.source))
         for position, operand in enumerate(operands)
@@ -52,7 +52,7 @@ def bind(snapshot: Snapshot | None, measure: Measure, operands: list[Operand]) -
             sides.append(snapshot.side(items))
             ids.append(items.ids)
     statistics = None if snapshot is None else snapshot.statistics
-    return Bound(fit(measure, statistics, space, *layout), sides, ids)
+    return BoundOperands(fit(measure, statistics, space, *layout), sides, ids)
 
 
 def _coded(
@@ -65,13 +65,13 @@ def _coded(
         if snapshot is None and not measure.attributes:
             raise InvalidInput("gower needs a `schema` for its records, or a collection")
         schema = measure.attributes if snapshot is None else snapshot.attributes or ()
-        return code_batches(batches, Layout(True, 0, schema), vocabulary, keep_zeros=True)
+        return code_batches(batches, ItemLayout(True, 0, schema), vocabulary, keep_zeros=True)
     names = snapshot.names if snapshot is not None else ()
     if names := names or first_names(batch for batch, _ in batches):
         batches = [(batch.arranged_as(names), describe) for batch, describe in batches]
     filled = [named for named in batches if len(named[0])]
     dense = snapshot.dense if snapshot is not None else all(batch.is_matrix for batch, _ in filled)
-    layout = Layout(dense, _common_width(filled, snapshot, dense), None)
+    layout = ItemLayout(dense, _common_width(filled, snapshot, dense), None)
     # A zero names a feature of an inline pair's support; a collection's support is its own.
     return code_batches(batches, layout, vocabulary, keep_zeros=snapshot is None)
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from nearwise_server.core.arrays import Codes, Floats, Ints, offsets_of
-from nearwise_server.core.cache import Cache
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.items.rows import Rows
 from nearwise_server.jit.decorators import inline, kernel
 from nearwise_server.measures.formula import Formula

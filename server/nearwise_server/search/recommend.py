@@ -19,12 +19,12 @@ from nearwise_server.prefilter.sparse_products import MOST_COUNTED, Probes, new_
 from nearwise_server.ranking.hits import AS_IS, Hits, hits_of
 from nearwise_server.ranking.modifiers import offer_rows
 from nearwise_server.ranking.options import SearchOptions
+from nearwise_server.search.liked_items import Examples, Taste, TasteBatch, gather_tastes
 from nearwise_server.search.nearest import check_queries
 from nearwise_server.search.plan import Plan, QueryStats, check_is_similarity
 from nearwise_server.search.remote_snapshot import RemoteSnapshot
 from nearwise_server.search.summed_bounds import add_bounds, blended
 from nearwise_server.search.summed_cosines import is_linear, summed_cosines
-from nearwise_server.search.tastes import Examples, Taste, TasteBatch, gather_tastes
 
 __all__ = ["Examples", "Taste", "recommend", "recommend_like"]
 

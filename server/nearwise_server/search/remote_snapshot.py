@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.ranking.hits import Hits
+from nearwise_server.search.liked_items import Examples
 from nearwise_server.search.plan import Plan
 from nearwise_server.search.queries import Queries
-from nearwise_server.search.tastes import Examples
 
 
 class RemoteSnapshot(Snapshot, ABC):

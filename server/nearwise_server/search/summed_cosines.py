@@ -21,9 +21,9 @@ from nearwise_server.prefilter.index import BLOCK
 from nearwise_server.ranking.hits import AS_IS, Hits, hits_of
 from nearwise_server.ranking.modifiers import Modifiers, offer_row
 from nearwise_server.ranking.top_k import Heaps, least_key
+from nearwise_server.search.liked_items import TasteBatch
 from nearwise_server.search.plan import Plan
 from nearwise_server.search.postings import Postings, postings_of, squared_norms, weighted
-from nearwise_server.search.tastes import TasteBatch
 
 # Scoring more pairs than this for one taste would keep a kernel from being cancelled.
 _MOST_PAIRS = 1 << 30

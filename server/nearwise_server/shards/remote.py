@@ -12,7 +12,7 @@ import numpy as np
 from nearwise_server.collection.items import Items
 from nearwise_server.collection.snapshot import Snapshot
 from nearwise_server.core.arrays import Codes, Ints
-from nearwise_server.core.cache import Cache
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.measures.formula import Formula
 from nearwise_server.shards import share
 from nearwise_server.shards.actor import RemoteRef, ShardCall

@@ -6,7 +6,7 @@ from nearwise_server.api.codecs.enums import set_enum
 from nearwise_server.api.codecs.keys import key_type
 from nearwise_server.api.codecs.measures import encode_computed
 from nearwise_server.graphs.graph import Graph
-from nearwise_server.graphs.index.slot import IndexSlot
+from nearwise_server.graphs.index.build_state import IndexSlot
 from nearwise_server.graphs.index.tree_index import TreeIndex
 from nearwise_server.graphs.similar import NeighborMeasure
 

@@ -26,7 +26,7 @@ from nearwise_server.core.parallel import in_parallel, spans
 from nearwise_server.information import mutual
 from nearwise_server.information.independence import independence_p_value
 from nearwise_server.information.joint import Joint, Variable
-from nearwise_server.information.method import Method
+from nearwise_server.information.method import Estimation
 from nearwise_server.items import samples, text
 from nearwise_server.items.bins import Bins
 from nearwise_server.items.text import Analyzer
@@ -112,9 +112,9 @@ def _as_entropy(given: dict[str, Any], analyzer: Analyzer) -> Measure:
 _PLAIN_ENTROPY = _as_entropy({}, Analyzer())
 
 
-def _decode_options(options: pb.InformationOptions) -> tuple[Method, Bins | None, float]:
+def _decode_options(options: pb.InformationOptions) -> tuple[Estimation, Bins | None, float]:
     """Returns the method, the default bins, and what to divide a value in nats by."""
-    method = Method(
+    method = Estimation(
         enum_name(options, "estimator", "plugin"),
         enum_name(options, "normalize", "none"),
         decode_smoothing(options.smoothing, Analyzer()),
@@ -164,4 +164,4 @@ def warm_up() -> None:
     samples.warm_up()
     text.warm_up()
     variable = Variable.of(samples.Sample(pl.Series([0, 0, 1])), None)
-    mutual.of_variables(variable, variable, Method(normalize="ami"))
+    mutual.of_variables(variable, variable, Estimation(normalize="ami"))

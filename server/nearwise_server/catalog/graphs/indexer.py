@@ -26,13 +26,13 @@ from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import caller_is_waiting
 from nearwise_server.graphs.graph import Graph
 from nearwise_server.graphs.index.build import DistanceIndex, build_index
-from nearwise_server.graphs.index.errors import Outdated, OverBudget
-from nearwise_server.graphs.index.slot import (
+from nearwise_server.graphs.index.build_state import (
     MOST_LANDMARK_EDGES,
     OUT_OF_MEMORY,
     reason_for,
     repaired,
 )
+from nearwise_server.graphs.index.errors import Outdated, OverBudget
 from nearwise_server.graphs.index.tree_index import TreeIndex
 from nearwise_server.graphs.structure.network import Network
 

@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from nearwise_server.catalog.runs import in_runs
+from nearwise_server.catalog.replay_batches import in_runs
 from nearwise_server.catalog.state import CHUNK_BYTES, Chunk, Settings
 from nearwise_server.core.arrays import Array, cut_by_size
 from nearwise_server.core.errors import Damaged, InvalidInput, quote

@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearwise_server.catalog.runs import in_runs
+from nearwise_server.catalog.replay_batches import in_runs
 from nearwise_server.catalog.state import CHUNK_BYTES, Chunk
 from nearwise_server.core.arrays import cut_by_size
 from nearwise_server.core.errors import Damaged, InvalidInput, quote

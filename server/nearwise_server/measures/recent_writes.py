@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nearwise_server.core.arrays import Array
-from nearwise_server.core.cache import Cache
+from nearwise_server.core.evicting_cache import Cache
 from nearwise_server.items.rows import Rows
 
 _ENTRY = np.dtype([("feature", np.int32), ("weight", np.float64)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from nearwise_server.catalog.state import Chunk
-from nearwise_server.core.cache import footprint
+from nearwise_server.core.evicting_cache import footprint
 from nearwise_server.core.memory import budget
 
 # Applying a run takes several times its size.
