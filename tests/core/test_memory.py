@@ -7,11 +7,11 @@ from weakref import WeakSet
 import numpy as np
 import psutil
 import pytest
-from nearwise_server.core.cache import Cache, evict
 
 from nearwise_server.core import memory
 from nearwise_server.core.array_allocator import meter_arrays
 from nearwise_server.core.errors import LimitExceeded, Overloaded
+from nearwise_server.core.evicting_cache import Cache, evict
 from nearwise_server.core.machine import available_bytes, return_freed_memory
 from nearwise_server.core.memory import budget
 from nearwise_server.core.parallel import caller_is_waiting

@@ -182,7 +182,8 @@ class Plan:
                 allowed = allowed & ~_mask_of(part, excluded)
             indexes = self._indexes(part, selection, queries)
             for tier in self._tiers(part, indexes, allowed, queries):
-                index, *factors = self._usable((tier and tier.indexes) or indexes, queries)
+                usable = self._usable((tier and tier.indexes) or indexes, queries)
+                index, factors = usable.indexed, usable[1:]
                 if len(index.layout.rows):
                     items, modifiers = part.segment.items, self._modifiers(part, index, tier)
                     mask = allowed if tier is None or tier.mask is None else allowed & tier.mask
