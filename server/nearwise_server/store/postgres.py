@@ -14,6 +14,7 @@ from nearwise_server.store.shared import CLAIM_SLOTS
 
 # For calls, and as many again for claims: a claim's holder must not wait for those who wait for it.
 _CONNECTIONS = 8
+_PROBE_WAIT_SECONDS = 1
 # Unless the URL says otherwise, a database that has gone silent is given up within seconds.
 _DEFAULTS = {
     "application_name": "nearwise",
@@ -44,9 +45,10 @@ _CLAIMED = text(
 
 
 class _Pool:
-    """While the database is out of reach, one caller at a time tries it, and the rest fail at once.
+    """While the database is out of reach, one thread at a time probes it, and callers fail fast.
 
     If each waited for its own timeout, writes would take up every thread and shut out the reads.
+    Even the caller that starts a probe waits only briefly, as it may carry a batch of writes.
     """
 
     def __init__(self, parameters: Mapping[str, str], **options: bool) -> None:
@@ -61,7 +63,7 @@ class _Pool:
             **options,
         )
         event.listen(self._engine, "connect", _configure)
-        self._outage, self._trying = "", threading.Lock()
+        self._outage, self._probing = "", threading.Lock()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -75,17 +77,26 @@ class _Pool:
         self._engine.dispose()
 
     def _connect(self) -> Connection:
-        if (outage := self._outage) and not self._trying.acquire(blocking=False):
+        if self._outage and self._probing.acquire(blocking=False):
+            probe = threading.Thread(target=self._probe, name="probe the store", daemon=True)
+            probe.start()
+            probe.join(_PROBE_WAIT_SECONDS)
+        if outage := self._outage:
             raise Unavailable(outage)
         try:
-            connection, self._outage = self._engine.connect(), ""
-            return connection
+            return self._engine.connect()
         except exc.DBAPIError as error:
             self._outage = _failure(error)
             raise
+
+    def _probe(self) -> None:
+        try:
+            self._engine.connect().close()
+            self._outage = ""
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            self._outage = _failure(error)
         finally:
-            if outage:
-                self._trying.release()
+            self._probing.release()
 
 
 class Postgres:
