@@ -30,8 +30,8 @@ scale: .venv-scale/ready
 	NEARWISE_TEST_STORE=postgres .venv-scale/bin/pytest $(PARALLEL) \
 		tests/api tests/app tests/catalog tests/store tests/graphs/test_writes.py $(ARGS)
 	NEARWISE_TEST_STORE=postgres NEARWISE_RAY=local NEARWISE_SHARDS=2 .venv-scale/bin/pytest \
-		tests/analysis tests/collections tests/information tests/items tests/measures tests/search \
-		$(ARGS)
+		tests/analysis tests/collections tests/drift tests/information tests/items tests/measures \
+		tests/recommender tests/search $(ARGS)
 
 lint: .venv/ready .venv-stubs/ready
 	$(BIN)/ruff check .
