@@ -22,7 +22,8 @@ def refusal_for(method: Method, error: Exception) -> Refusal:
     if isinstance(error, MemoryError):
         error = budget.last_refusal
     if isinstance(error, Refusal):
-        return type(error)(str(error).encode()[:_LONGEST_MESSAGE_BYTES].decode(errors="ignore"))
+        message = str(error).encode(errors="backslashreplace")  # It may quote a lone surrogate.
+        return type(error)(message[:_LONGEST_MESSAGE_BYTES].decode(errors="ignore"))
     _log.error("%s failed", method.name, exc_info=error)
     return _Internal("internal error; the server's log has the details")
 
