@@ -68,6 +68,8 @@ class Recommender:
         for chunk in settings:
             parameters = Parameters(**json.loads(chunk["parameters"]))
             state = replace(state, parameters=parameters, time_type=chunk["time_type"].decode())
+            if state.time_type not in ("", "timestamp", "number"):
+                raise ValueError("its type of time is unknown")
         return state
 
     def holding(self, data: Interactions) -> Recommender:
