@@ -4,6 +4,7 @@ import queue
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
@@ -102,6 +103,17 @@ def test_names_are_only_names(client):
     ):
         with pytest.raises(error, match="name"):
             client.create_collection(name)
+
+
+def test_a_panic_in_a_library_ends_its_call(tmp_path, monkeypatch):
+    def panic(*_):
+        raise pl.exceptions.PanicException
+
+    for method in ("list_collections", "get_items"):
+        monkeypatch.setattr(collections.Handler, method, panic)
+    with in_process(tmp_path) as server, open_channel(server.address) as channel:
+        for request in (LIST, pb.GetItemsRequest(collection="c")):
+            assert outcome(call(channel, request)) == "INTERNAL/INTERNAL"
 
 
 def test_a_bug_is_logged_and_not_shown(tmp_path, monkeypatch, caplog):

@@ -91,6 +91,7 @@ class Admission:
 
     def finish(self, call: Call) -> None:
         """Ends any call, admitted or not."""
+        call.is_cancelled = True  # The memory budget then forgets it.
         if call.is_admitted:
             self.running -= 1
             self._running_small -= call.is_small

@@ -49,7 +49,7 @@ class Job:
         refusal = None
         try:
             self._answer(request)
-        except Exception as error:
+        except BaseException as error:  # A panic in polars is no `Exception`.
             refusal = refusal_for(self._call.method, error)
         self._loop.call_soon_threadsafe(self._finish, refusal)
 

@@ -17,7 +17,7 @@ class _Internal(Refusal):
     status, reason = "INTERNAL", "INTERNAL"
 
 
-def refusal_for(method: Method, error: Exception) -> Refusal:
+def refusal_for(method: Method, error: BaseException) -> Refusal:
     """Returns a new exception: the old one's traceback would keep the call's arrays alive."""
     if isinstance(error, MemoryError):
         error = budget.last_refusal

@@ -18,6 +18,7 @@ from nearwise_server.api.batching import pairs, writes
 from nearwise_server.api.handlers import recommenders, search
 from nearwise_server.api.refusals import refusal_for
 from nearwise_server.api.services import METHODS, Method
+from nearwise_server.core.event_loop import NeedsThread
 
 # For each request: its reply, its streamed replies, or why it failed.
 Results = Sequence[Any]
@@ -39,7 +40,9 @@ class Rule:
         """A bad request fails alone, with the message that it would get alone."""
         try:
             return self.answer(handler, requests) if requests else []
-        except Exception as error:
+        except NeedsThread:
+            raise
+        except BaseException as error:  # A panic in polars is no `Exception`.
             if len(requests) == 1:
                 return [refusal_for(_METHODS[type(requests[0])], error)]
         halves = requests[: len(requests) // 2], requests[len(requests) // 2 :]
