@@ -87,7 +87,8 @@ class Dispatcher:
         try:
             _check_access(call)
             call.request_bytes = request.ByteSize()
-            if call.request_bytes <= _SMALL_REQUEST_BYTES and self._batch(call, request, deliver):
+            is_short = call.request_bytes <= _SMALL_REQUEST_BYTES
+            if is_short and self._batch(call, request, deliver, is_unary=False):
                 return None
             return self._start_job(call, request.SerializeToString(), None)
         except Exception as error:
@@ -106,16 +107,12 @@ class Dispatcher:
             snapshot = None if method.writes else headers.get("nearwise-snapshot")
             if method.streams_requests:
                 return self._start_job(call, receive, snapshot)
-            self._batcher.arriving = call
-            data = await receive()
-            if self._batcher.arriving is call:
-                self._batcher.arriving = None
-            if data is None:
+            if (data := await receive()) is None:
                 raise InvalidInput("the call has no request")
             call.request_bytes = len(data)
             may_be_small = method.request_type in RULES and len(data) <= _SMALL_REQUEST_BYTES
             request = parse_request(method, data) if may_be_small and not snapshot else None
-            if request is None or not self._batch(call, request, _resolver(answer)):
+            if request is None or not self._batch(call, request, _resolver(answer), is_unary=True):
                 return self._start_job(call, data, snapshot)
         except Exception as error:
             raise self._refuse(call, error) from None
@@ -130,7 +127,7 @@ class Dispatcher:
             raise type(replies)(*replies.args)  # A copy, as this frame holds the original.
         return replies
 
-    def _batch(self, call: Call, request: Message, deliver: Deliver) -> bool:
+    def _batch(self, call: Call, request: Message, deliver: Deliver, is_unary: bool) -> bool:
         """Queues a call if it is small."""
         rule = RULES.get(type(request))
         if rule is None or (group := rule.group(request)) is None:
@@ -139,7 +136,7 @@ class Dispatcher:
         self.admission.admit(call)
         handler, waiting = (
             self._handlers[call.grant, call.method.service],
-            Waiting(call, request, deliver),
+            Waiting(call, request, deliver, is_unary),
         )
         self._batcher.submit((call.grant, call.method, group), rule, handler, waiting)
         return True

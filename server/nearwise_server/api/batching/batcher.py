@@ -25,12 +25,13 @@ Deliver = Callable[[Answer], None]
 
 _MOST_CALLS = 64
 # A batch that is expected to take less runs on the event loop, which spares it two thread switches.
-_QUICK_SECONDS = 0.003
+_QUICK_SECONDS = 0.007
 # Calls gather behind a running batch for this long, and then stop waiting for it.
-_PATIENCE_SECONDS = 0.002
-# Calls that are already being received are awaited for this long, or until so many have gathered.
-_GATHERING_SECONDS, _ENOUGH_CALLS = 0.005, 16
-_SPARE_TURNS = 2
+_PATIENCE_SECONDS = 0.02
+# Unary calls that come in a crowd gather until there are so many, or none has come for this long.
+_ENOUGH_CALLS, _LULL_SECONDS = 16, 0.002
+# How many calls pass between two probes for a crowd: after one that found company, or none.
+_PROBE_INTERVAL, _LONE_PROBE_INTERVAL = 64, 256
 _MOST_RUNNING = 2 * CORES
 _THREADS = 128
 _QUEUES_KEPT = 4096
@@ -40,6 +41,7 @@ class Waiting(NamedTuple):
     call: Call
     request: Message
     deliver: Deliver
+    is_unary: bool  # The calls of a multiplexed stream have already gathered in their messages.
 
 
 @dataclass(slots=True)
@@ -50,26 +52,39 @@ class _Queue:
     handler: Any
     waiting: list[Waiting] = field(default_factory=list)
     is_scheduled: bool = False
+    expected: int = 1  # How many unary calls are likely to come together.
+    calls_until_probe: int = _PROBE_INTERVAL
+    lull_timer: asyncio.TimerHandle | None = None
     running: int = 0
     last_start: float = 0
     last_size: int = 1
     last_seconds: float = math.inf
 
+    def expects_more(self) -> bool:
+        """Says whether the unary call that has just come should wait for the next.
+
+        gRPC hands calls over one at a time, and hides how many are queued behind. So a queue that
+        is in constant use now and then waits for a lull, to learn the size of its crowd.
+        """
+        self.calls_until_probe -= 1
+        idle_seconds = time.perf_counter() - self.last_start - self.last_seconds
+        if self.calls_until_probe <= 0 and idle_seconds < _LULL_SECONDS:
+            self.expected, self.calls_until_probe = _ENOUGH_CALLS, _PROBE_INTERVAL
+        return len(self.waiting) < self.expected
+
     def quick_size(self) -> int:
         """How many calls the event loop can answer at once, going by the last batch."""
-        if self.running or not self.rule.may_run_on_loop or self.last_seconds > _QUICK_SECONDS:
+        if self.running or not self.rule.may_run_on_loop:
             return 0
-        return int(self.last_size * _QUICK_SECONDS / self.last_seconds)
+        size = int(self.last_size * _QUICK_SECONDS / self.last_seconds)
+        return size if size >= min(self.last_size, _ENOUGH_CALLS) else 0
 
 
 class Batcher:
-    """Runs on the event loop. A batch waits only for calls that have begun to arrive."""
+    """Runs on the event loop. Calls wait for each other only while they come in a crowd."""
 
     def __init__(self, admission: Admission, loop: asyncio.AbstractEventLoop) -> None:
         self._admission, self._loop = admission, loop
-        # The newest call whose request is still being read. gRPC hands calls over one at a time,
-        # so this is the only sign that others are queued behind.
-        self.arriving: Call | None = None
         self._queues: dict[Hashable, _Queue] = {}
         self._threads = ThreadPoolExecutor(_THREADS, "batch", meter_arrays)
         self._loop_context = Context()
@@ -84,19 +99,18 @@ class Batcher:
                 self._queues.clear()  # Those in use finish their calls all the same.
             queue = self._queues[key] = _Queue(rule, handler)
         queue.waiting.append(waiting)
-        if not queue.is_scheduled:
+        if queue.lull_timer:
+            queue.lull_timer.cancel()
+        if waiting.is_unary and queue.expects_more():
+            queue.lull_timer = self._loop.call_later(_LULL_SECONDS, self._end_gathering, queue)
+        elif not queue.is_scheduled:
             queue.is_scheduled = True
-            self._loop.call_soon(self._gather, queue, _SPARE_TURNS)
+            self._loop.call_soon(self._attend, queue)
 
-    def _gather(self, queue: _Queue, turns_left: int) -> None:
-        """Lets the loop turn while calls keep arriving. A lone call loses a few empty turns."""
-        if 0 < len(queue.waiting) < _ENOUGH_CALLS:
-            now, arriving = time.perf_counter(), self.arriving
-            if arriving and now - arriving.started < _GATHERING_SECONDS:
-                turns_left = _SPARE_TURNS
-            if turns_left and now - queue.waiting[0].call.started < _GATHERING_SECONDS:
-                self._loop.call_soon(self._gather, queue, turns_left - 1)
-                return
+    def _end_gathering(self, queue: _Queue) -> None:
+        queue.expected = max(len(queue.waiting), 1)
+        if queue.expected == 1:
+            queue.calls_until_probe = _LONE_PROBE_INTERVAL
         self._attend(queue)
 
     def _attend(self, queue: _Queue) -> None:
@@ -137,7 +151,7 @@ class Batcher:
         self._attend(queue)
 
     def _deliver(self, batch: list[Waiting], answers: list[Answer]) -> None:
-        for (call, _, deliver), answer in zip(batch, answers, strict=True):
+        for (call, _, deliver, _), answer in zip(batch, answers, strict=True):
             if isinstance(answer, Refusal):
                 call.outcome = answer.reason
             else:
