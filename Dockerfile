@@ -20,6 +20,6 @@ ENV NEARWISE_STORE=/data/store
 ENV NEARWISE_CACHE_DIR=/data/cache
 VOLUME /data
 EXPOSE 50051 8080
-HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["python", "-m", "nearwise_server.app.health_check"]
+HEALTHCHECK --interval=10s --timeout=5s --start-period=300s CMD ["python", "-m", "nearwise_server.app.health_check"]
 ENTRYPOINT ["nearwise"]
 CMD ["serve"]
